@@ -1,0 +1,1 @@
+"""Leakage and window audits."""

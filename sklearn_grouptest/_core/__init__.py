@@ -1,0 +1,1 @@
+"""Input checks, the row-to-participant index, seeds, workers and summaries."""

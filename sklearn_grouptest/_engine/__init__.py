@@ -1,0 +1,1 @@
+"""Labellings in, held-out predictions out."""

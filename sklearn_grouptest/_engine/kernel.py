@@ -1,0 +1,64 @@
+"""The two ways in which a kernel takes the place of an estimator's own ``fit``."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeAlias
+
+from .._core.types import Array
+from .folds import Folds
+
+Response: TypeAlias = Literal["predict_proba", "decision_function", "predict"]
+
+
+class Unsupported(Exception):
+    """A kernel cannot reproduce this; the text says why, and the default path runs."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that dispatch may know about the data: sizes, never labels or timings."""
+
+    n_rows: int
+    n_features: int
+    n_participants: int
+    #: 0 for regression
+    n_classes: int
+
+
+class BatchKernel(Protocol):
+    """Fits whole candidates on many training sets at once, over the one shared X.
+
+    It is built once per run, holds only label-free work, and is pickled to workers.
+    """
+
+    def add(self, steps: Sequence[Any]) -> tuple[Any, str]:
+        """Accept a candidate's unfitted steps, giving a handle and a name; or raise Unsupported."""
+
+    def predict(
+        self, handles: Sequence[Any], folds: Folds, response: Response
+    ) -> list[tuple[Array, Array]]:
+        """Return ``(outputs, declined)`` for each handle.
+
+        ``outputs`` is (T, width, k) float64, aligned with ``folds.test.padded`` and finite in the
+        padding. k is the number of classes for probabilities and for margins, except that with two
+        classes it is 1 (the second class's column). ``predict`` gives k = 1: the index of the
+        class, or the regression output. ``declined`` is (T,) bool: the problems whose answer may
+        differ from scikit-learn's, or for which it would warn or raise. The default path refits
+        those. No training set repeats a row or lacks a class.
+        """
+
+
+class StandIn(Protocol):
+    """Fits one step on one training set, from dense arrays, faster than the step itself.
+
+    It is built once per run from the unfitted step, and is pickled to workers.
+    """
+
+    name: str
+
+    def fit(self, X: Array, y: Array) -> Any:
+        """Return a new fitted object, or raise Unsupported for the step's own ``fit`` to run.
+
+        The object has the step's ``transform``, or its ``classes_`` and prediction methods; these
+        may raise Unsupported too. ``y`` holds the user's labels. ``X`` is left unchanged.
+        """

@@ -1,0 +1,15 @@
+"""Warning and error classes."""
+
+__all__ = ["AnalysisError", "DesignWarning", "LeakageWarning"]
+
+
+class DesignWarning(UserWarning):
+    """The design limits what the analysis can show, as a class with few participants does."""
+
+
+class LeakageWarning(UserWarning):
+    """An inner split may put one participant on both sides."""
+
+
+class AnalysisError(ValueError):
+    """A fit failed or a score was not finite, so the run gives no number."""
