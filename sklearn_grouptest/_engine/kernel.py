@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from .._core.types import Array
+from ..metrics._responses import Response
 from .folds import Folds
-
-Response: TypeAlias = Literal["predict_proba", "decision_function", "predict"]
 
 
 class Unsupported(Exception):

@@ -1,0 +1,409 @@
+"""The participant scorer: one definition of a score, for searches and for the engine."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from .._core.checks import as_column, check_aligned, check_choice, encode, encode_groups, examples
+from .._core.index import Index
+from .._core.levels import ids_from_index
+from .._core.types import Array
+from . import _batched, _responses
+from ._aggregation import AGGREGATES, reduce_runs
+from ._foreign import Replay, decide, is_scorer, takes_classes
+from ._registry import METRICS, Metric
+from ._responses import Need, Response
+
+_NO_IDS = (
+    "participant_scorer did not receive participant ids. Do one of: (1) fit the search inside "
+    "GroupedNestedCV or SelectionAwarePermutationTest with groups=; (2) call "
+    "sklearn.set_config(enable_metadata_routing=True) and pass groups= to fit, or "
+    "params={'groups': ...} to cross_validate; (3) make y a pandas Series with an index level "
+    "named 'participant', or name your level with participant_scorer(level=...)."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class ParticipantScorer:
+    """See :func:`participant_scorer`."""
+
+    metric: Any = "roc_auc"
+    aggregate: str | None = "mean"
+    weighting: str = "rows"
+    pos_label: Any = None
+    response_method: Response | None = None
+    greater_is_better: bool = True
+    level: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("aggregate", self.aggregate, (*AGGREGATES, None))
+        check_choice("weighting", self.weighting, ("rows", "participants"))
+        check_choice("response_method", self.response_method, (*_responses.ANY, None))
+        if not callable(self.metric) and self.metric not in (*METRICS, *get_scorer_names()):
+            raise ValueError(
+                f"The metric {self.metric!r} is not known. Use a function, or a scikit-learn "
+                f"scorer name such as {examples(METRICS, 15)}."
+            )
+        if not self.greater_is_better and not self._is_function:
+            raise ValueError(
+                "greater_is_better=False is for a function. Named losses are already negated."
+            )
+        if self._is_function and _n_required(self.metric) > 2:
+            raise ValueError(
+                f"The metric {self.name} must take (y_true, y_pred). It is given each participant's "
+                "aggregated prediction, not an estimator and rows."
+            )
+
+    def __repr__(self) -> str:
+        shown = [repr(self.name) if isinstance(self.metric, str) else self.name]
+        for option in fields(self)[1:]:
+            if getattr(self, option.name) != option.default:
+                shown.append(f"{option.name}={getattr(self, option.name)!r}")
+        return f"participant_scorer({', '.join(shown)})"
+
+    @property
+    def name(self) -> str:
+        function = getattr(self.metric, "func", self.metric)
+        return getattr(function, "__name__", None) or str(function)
+
+    @property
+    def native(self) -> Metric | None:
+        """The batched form of the metric, if it has one."""
+        return METRICS.get(self.metric) if isinstance(self.metric, str) else None
+
+    @property
+    def _is_function(self) -> bool:
+        return callable(self.metric) and not is_scorer(self.metric)
+
+    @property
+    def _reads_classes(self) -> bool:
+        if self._is_function:
+            unstated = self.response_method is None
+            return takes_classes(self.metric) if unstated else self.response_method == "predict"
+        return self.native is not None and self.native.kind == "class"
+
+    def need(self, classes: Array | None) -> Need:
+        """The estimator's methods that this score can be computed from."""
+        if classes is None:
+            return _responses.PREDICT
+        if self.response_method is not None and not (self._is_function and self._reads_classes):
+            return (self.response_method,)
+        if self._reads_classes:
+            return _responses.PREDICT if self.aggregate is None else _responses.DECISION
+        if self.native is None:
+            return _responses.DECISION
+        return _responses.PROBABILITY if self.native.kind == "probability" else _responses.SCORE
+
+    def positive_index(self, classes: Array | None) -> int:
+        if self.pos_label is None or classes is None:
+            return 1
+        if len(classes) != 2 or self.pos_label not in classes.tolist():
+            raise ValueError(
+                f"pos_label={self.pos_label!r} must be one of exactly two classes, but the classes "
+                f"are {examples(classes)}."
+            )
+        return int(classes.tolist().index(self.pos_label))
+
+    def check_target(self, classes: Array | None, labels: Array) -> None:
+        """Refuse a metric that does not suit the target."""
+        self.positive_index(classes)
+        metric = self.native
+        if metric is None:
+            return
+        if classes is None:
+            if metric.kind != "value" and (metric.kind != "rank" or len(np.unique(labels)) > 2):
+                raise ValueError(
+                    f"{self.name} scores classes, but this is a regression. Choose a regression "
+                    "score, such as 'r2' or 'neg_mean_absolute_error'."
+                )
+        elif metric.kind == "value":
+            raise ValueError(
+                f"{self.name} scores a regression, but the estimator is a classifier. "
+                "Choose a score such as 'roc_auc' or 'neg_brier_score'."
+            )
+        elif metric.binary_only and len(classes) > 2:
+            raise ValueError(
+                f"{self.name} needs two classes, not {len(classes)}. Use '{self.name}_macro'."
+            )
+        elif metric.reads_positive_class and len(classes) == 2:
+            if self.pos_label is None and classes.dtype.kind not in "biuf":
+                raise ValueError(
+                    f"{self.name} depends on which of {examples(classes)} is the positive class. "
+                    "Name it with pos_label=."
+                )
+
+    def compute(
+        self, y: Array, outputs: Array, weights: Array, margin: Array, classes: Array | None
+    ) -> Array:
+        """Score T problems whose outputs are already aggregated, if they are to be.
+
+        The shapes are those of ``_batched``; ``margin`` (T, m) or (T, 1) marks the outputs that
+        are margins and not probabilities.
+        """
+        metric = self.native
+        if classes is not None and self.aggregate == "median" and outputs.shape[2] > 1:
+            # Medians of probabilities do not sum to one.
+            totals = outputs.sum(axis=2, keepdims=True)
+            shares = _batched.ratio(outputs, totals, 1 / outputs.shape[2])
+            if metric is None or metric.kind == "probability":
+                outputs = np.where(margin[..., None], outputs, shares)
+        if metric is None:
+            margin = np.broadcast_to(margin, y.shape)
+            problems = zip(y, outputs, weights, margin, strict=True)
+            return np.array([self._compute_foreign(*problem, classes) for problem in problems])
+        flip = metric.reads_positive_class and self.positive_index(classes) == 0
+        if metric.kind == "class":
+            assert classes is not None
+            table = _batched.confusion(y, decide(outputs, margin), weights, len(classes))
+            return metric.function(table[:, ::-1, ::-1] if flip else table)
+        if classes is None and metric.kind == "rank":
+            # A regressor's output for a target with two values serves as a margin.
+            y = y > np.where(weights > 0, y, np.inf).min(axis=1, keepdims=True)
+        if flip:
+            y, outputs = 1 - y, -outputs
+        return metric.sign * metric.function(y, outputs, weights)
+
+    def _compute_foreign(
+        self, y: Array, outputs: Array, weights: Array, margin: Array, classes: Array | None
+    ) -> float:
+        present = weights > 0
+        y, outputs, weights, margin = (a[present] for a in (y, outputs, weights, margin))
+        if margin.any() and not margin.all():
+            # Probabilities beside margins: centre them on their own decision boundary.
+            outputs = outputs - 0.5 * ~margin[:, None]
+        replay = Replay(outputs, bool(margin.any()), classes)
+        truth = y if classes is None else classes[y]
+        extra = {} if np.all(weights == 1) else {"sample_weight": weights}
+        if not self._is_function:
+            return float(get_scorer(self.metric)(replay, outputs, truth, **extra))
+        if classes is None or self._reads_classes:
+            predictions = replay.predict(outputs)
+        elif outputs.shape[1] > 1:
+            predictions = outputs
+        else:
+            flipped = -outputs if replay.margin else 1 - outputs
+            predictions = (outputs if self.positive_index(classes) else flipped)[:, 0]
+        if self.pos_label is not None and "pos_label" in inspect.signature(self.metric).parameters:
+            extra["pos_label"] = self.pos_label
+        return float(self.metric(truth, predictions, **extra)) * (
+            1 if self.greater_is_better else -1
+        )
+
+    def score_outputs(
+        self,
+        labels: Array,
+        outputs: Array,
+        margin: bool,
+        participants: Index,
+        classes: Array | None,
+    ) -> float:
+        """Score one set of rows: class indexes or targets (n,), and outputs (n, k)."""
+        self.check_target(classes, labels)
+        if self.aggregate is None:
+            weights = np.ones(len(labels))
+            if self.weighting == "participants":
+                weights /= participants.sizes[participants.codes]
+        else:
+            check_one_label_each(participants, labels)
+            labels = labels[participants.first_rows]
+            outputs = reduce_runs(outputs[participants.order], participants.sizes, self.aggregate)
+            weights = np.ones(len(labels))
+        score = self.compute(
+            labels[None], outputs[None], weights[None], np.array([[margin]]), classes
+        )
+        if not np.isfinite(score[0]):
+            raise ValueError(
+                f"{self.name} is undefined for these {len(participants)} participants, with "
+                f"{len(np.unique(labels))} distinct label(s). Every test set needs every class: "
+                "use StratifiedParticipantKFold, or fewer folds."
+            )
+        return float(score[0])
+
+    def score_predictions(self, y: Any, predictions: Any, groups: Any) -> float:
+        """Score ready-made predictions; see :func:`metrics.participant_score`."""
+        participants = encode_groups(groups)
+        check_aligned(y_true=y, predictions=predictions, groups=groups)
+        target = encode(y, "y_true")
+        predictions = np.asarray(predictions)
+        if self.native.kind == "value" if self.native else _is_fractional(target.ids):
+            classes, labels = None, target.per_row().astype(float)
+        else:
+            classes, labels = target.ids, target.codes
+        if classes is not None and self._reads_classes and _are_labels(predictions, classes):
+            classes = np.union1d(classes, predictions)
+            labels = _responses.class_indexes(target.per_row(), classes)
+            outputs = _responses.votes(_responses.class_indexes(predictions, classes), classes)
+            return self.score_outputs(labels, outputs, False, participants, classes)
+        if classes is not None and len(classes) < 2:
+            raise ValueError(f"{self.name} needs two classes, but y_true holds only one.")
+        outputs = finite_columns(predictions)
+        margin = bool(outputs.min() < 0 or outputs.max() > 1)
+        if margin and self.native is not None and self.native.kind == "probability":
+            raise ValueError(f"{self.name} needs probabilities, between 0 and 1.")
+        if classes is not None and len(classes) == 2:
+            if outputs.shape[1] == 2:
+                outputs = outputs[:, 1:]
+            elif self.positive_index(classes) == 0:
+                is_rank = self.native is not None and self.native.kind == "rank"
+                outputs = -outputs if margin or is_rank else 1 - outputs
+        if outputs.shape[1] != _responses.n_columns(classes):
+            raise ValueError(
+                f"The predictions have {outputs.shape[1]} column(s), but y_true has "
+                f"{len(target)} distinct values. Give one column per class, in sorted order."
+            )
+        return self.score_outputs(labels, outputs, margin, participants, classes)
+
+    def __call__(self, estimator: Any, X: Any, y: Any, groups: Any = None) -> Any:
+        try:
+            groups = ids_from_index(self.level, y, X) if groups is None else groups
+            if groups is None:
+                raise ValueError(_NO_IDS)
+            participants = encode_groups(groups)
+            check_aligned(y=y, groups=groups)
+            column = as_column(y, "y")
+            if is_regressor(estimator) or not hasattr(estimator, "classes_"):
+                classes, labels = None, column.astype(float)
+            else:
+                classes = np.union1d(estimator.classes_, encode(column, "y").ids)
+                labels = _responses.class_indexes(column, classes)
+            response = _responses.choose_response(estimator, self.need(classes))
+        except ValueError as error:
+            return _stop_search(error)
+        # A candidate that cannot predict is the business of the search's error_score.
+        outputs = _responses.read_outputs(estimator, X, response, classes)
+        try:
+            margin = response == "decision_function"
+            return self.score_outputs(labels, outputs, margin, participants, classes)
+        except Exception as error:
+            return _stop_search(error)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Request ``groups`` under metadata routing."""
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="groups", alias=True)
+        return request
+
+
+class _NotAScore:
+    """Stops a scikit-learn search with a message."""
+
+    def __init__(self, message: str):
+        self.message = message
+
+    def __repr__(self) -> str:
+        return f"no score. {self.message}"
+
+    def __float__(self) -> float:
+        raise ValueError(self.message)
+
+
+def _stop_search(error: Exception) -> _NotAScore:
+    """A search swallows a scorer's error and picks candidate 0, but stops at a non-number."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    if any(module.startswith("sklearn.model_selection") for module in modules):
+        return _NotAScore(str(error))
+    raise error
+
+
+def check_one_label_each(participants: Index, labels: Array) -> None:
+    varying = participants.varying(labels)
+    if len(varying):
+        raise ValueError(
+            f"The label varies within the participants {examples(participants.ids[varying])}. "
+            "Give each one label; if it is meant to vary, score rows with aggregate=None."
+        )
+
+
+def finite_columns(predictions: Any) -> Array:
+    outputs = np.asarray(predictions, dtype=float)
+    outputs = outputs.reshape(len(outputs), -1)
+    bad = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
+    if len(bad):
+        raise ValueError(
+            f"The predictions are missing or infinite at row positions {examples(bad)}. "
+            "Drop the rows that were not predicted."
+        )
+    return outputs
+
+
+def _is_fractional(values: Array) -> bool:
+    return values.dtype.kind == "f" and len(values) > 2 and bool(np.any(values % 1))
+
+
+def _are_labels(predictions: Array, classes: Array) -> bool:
+    if predictions.ndim > 1:
+        return False
+    return predictions.dtype.kind != "f" or bool(np.isin(predictions, classes).all())
+
+
+def _n_required(function: Callable[..., Any]) -> int:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+
+def participant_scorer(
+    metric: Any = "roc_auc",
+    *,
+    aggregate: str | None = "mean",
+    weighting: str = "rows",
+    pos_label: Any = None,
+    response_method: Response | None = None,
+    greater_is_better: bool = True,
+    level: str | None = None,
+) -> ParticipantScorer:
+    """Make a ``scoring=`` object in which each participant counts once.
+
+    A participant's probabilities (or margins, or votes, whichever the estimator has first) are
+    aggregated, and the metric compares the result with that participant's label.
+
+    Ids reach the scorer by themselves inside this package's estimators. In a plain scikit-learn
+    search they come as ``groups`` under metadata routing, or from an index level of ``y``.
+    Without ids the search stops: the scorer never falls back to rows.
+
+    Parameters
+    ----------
+    metric : str, scorer or callable, default="roc_auc"
+        A scikit-learn scorer name, a ``make_scorer`` object, or ``function(y_true, y_pred)``.
+        With several classes "roc_auc" is the macro average of one class against the rest.
+    aggregate : {"mean", "median", "last"} or None, default="mean"
+        "last" is a participant's last row in the data. None scores rows, for labels that vary
+        within a participant.
+    weighting : {"rows", "participants"}, default="rows"
+        With ``aggregate=None``: pool the rows, or give each participant the same total weight.
+    pos_label : label, default=None
+        The positive class; by default the greater number. Text labels need it for the metrics
+        that depend on it.
+    response_method : {"predict_proba", "decision_function", "predict"}, default=None
+        The method whose output is aggregated; "predict" makes the windows vote. A function of
+        your own receives the aggregated scores, or with "predict" the predicted classes.
+    greater_is_better : bool, default=True
+        False negates a function that is a loss.
+    level : str, default=None
+        The pandas index level that holds the ids. By default the one named "participant",
+        "participant_id", "subject", "subject_id" or "groups".
+
+    Returns
+    -------
+    scorer : callable
+        ``scorer(estimator, X, y, groups=None)``; greater is better.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn_grouptest import participant_scorer
+    >>> X, y, groups = [[0], [3], [2], [4]], [0, 0, 1, 1], list("aabb")
+    >>> participant_scorer("roc_auc")(LogisticRegression().fit(X, y), X, y, groups=groups)
+    1.0
+    """
+    return ParticipantScorer(
+        metric, aggregate, weighting, pos_label, response_method, greater_is_better, level
+    )
