@@ -1,0 +1,192 @@
+"""LogisticRegression with its default solver, binary and multinomial."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from ..._core.types import Array
+from ..kernel import Response, Shape
+from . import settings as s
+from .design import Design
+from .lbfgs import minimize
+from .model import Model, class_weights, has_void_coefficient, hashable_weight, respond
+
+#: Rounding grows along the path, and no path longer than this is followed.
+_LONGEST_PATH = 100
+#: On standardized features it stays harmless for this many iterations.
+_SHORT_PATH = 25
+#: Other paths are followed again under a disturbance larger than rounding, and have to end as near.
+_DISTURBANCE, _AGREEMENT = 1e-14, 1e-7
+
+
+class LogisticModel(Model):
+    name = "logistic"
+
+    def __init__(self, step: Any, shape: Shape) -> None:
+        # Up to scikit-learn 1.7 ``penalty`` names the penalty, and from 1.8 ``l1_ratio`` does.
+        default = LogisticRegression().get_params()
+        by_name = default.get("penalty") == "l2"
+        unpenalized = getattr(step, "penalty", "") is None
+        params = s.read(
+            step,
+            C=s.one_of(1.0) if unpenalized else s.either(s.positive, s.one_of(np.inf)),
+            class_weight=s.class_weight,
+            dual=s.one_of(False),
+            fit_intercept=s.flag,
+            intercept_scaling=s.positive,
+            l1_ratio=s.one_of(default["l1_ratio"]),
+            max_iter=s.count,
+            multi_class=s.one_of("deprecated"),
+            n_jobs=s.anything if by_name else s.one_of(None),
+            penalty=s.one_of("l2", None, default.get("penalty")),
+            random_state=s.seed,
+            solver=s.one_of("lbfgs"),
+            tol=s.positive,
+            verbose=s.one_of(0),
+            warm_start=s.flag,
+        )
+        self.strength = 0.0 if unpenalized else 1 / params["C"]
+        self.tol, self.max_iter = params["tol"], min(params["max_iter"], _LONGEST_PATH)
+        self.class_weight, self.fit_intercept = params["class_weight"], params["fit_intercept"]
+        self.family = (hashable_weight(self.class_weight), self.fit_intercept)
+        self.n_outputs = 1 if shape.n_classes == 2 else shape.n_classes
+
+    def floats(self, n_features: int, n_rows: int) -> int:
+        return 50 * (n_features + 1) * self.n_outputs
+
+    @classmethod
+    def predict(
+        cls, models: Sequence[Self], design: Design, response: Response
+    ) -> tuple[Array, Array]:
+        loss = _Loss(design, models)
+        coef, iterations = loss.minimize(np.arange(len(loss.problems)))
+        declined = iterations < 0
+
+        size = design.variance + design.offset**2
+        standardized = ((size == 0) | (np.abs(size - 1) < 1e-6)).all(axis=1)
+        short = np.where(standardized, _SHORT_PATH, 0)[loss.problems]
+        doubtful = np.flatnonzero(iterations > short)
+        if len(doubtful):
+            loss.disturb()
+            again, iterations_again = loss.minimize(doubtful)
+            spread = np.vstack([design.variance.T, np.ones(len(size))])[:, loss.problems[doubtful]]
+            drift = np.sqrt(((again - coef[:, :, doubtful]) ** 2 * spread).sum(axis=1).max(axis=0))
+            declined[doubtful] = (iterations_again != iterations[doubtful]) | ~(drift < _AGREEMENT)
+
+        coef = coef.reshape(*coef.shape[:2], -1, len(models)).transpose(3, 0, 2, 1)
+        slopes = coef[..., :-1]  # (C, K, T, d)
+        outputs, close = respond(design, design.test_margins(slopes, coef[..., -1]), response)
+        declined = declined.reshape(-1, len(models)).T
+        return outputs, declined | close | has_void_coefficient(design, slopes)
+
+
+class _Loss:
+    """The penalized mean log loss of every model on every problem; fit ``t * C + c`` is one pair.
+
+    The loss is a log-partition term, which needs no labels, less a term linear in the coefficients.
+    Only the first takes a pass over the rows.
+    """
+
+    def __init__(self, design: Design, models: Sequence[LogisticModel]) -> None:
+        self.design, self.fit_intercept = design, models[0].fit_intercept
+        self.n_classes, self.n_outputs = design.class_sizes.shape[1], models[0].n_outputs
+        n_problems = len(design.folds)
+        self.problems = np.repeat(np.arange(n_problems), len(models))
+        self.tol = np.tile([model.tol for model in models], n_problems)
+        self.max_iter = np.tile([model.max_iter for model in models], n_problems)
+        by_class = class_weights(design, models[0].class_weight)
+        total = (by_class * design.class_sizes).sum(axis=1, keepdims=True)
+        self.strength = (np.array([model.strength for model in models]) / total).ravel()
+        self.weights = np.einsum("tk,tku->ut", by_class / total, design.memberships, order="C")
+        self.offset = np.ascontiguousarray(design.offset.T) if design.offset.any() else None
+
+        shares = (by_class * design.class_sizes / total)[:, :, None]
+        by_class = np.concatenate([shares * design.class_means, shares], axis=2).transpose(1, 2, 0)
+        #: (d + 1, T) weighted sums of the features and 1 over all rows, and (K, d + 1, T) by class
+        self.overall = by_class.sum(axis=0)
+        self.observed = np.ascontiguousarray(by_class[-self.n_outputs :])
+
+    def disturb(self) -> None:
+        """Move the data's sums by somewhat more than rounding does."""
+        size = np.sqrt(self.design.variance + self.design.offset**2).T
+        noise = np.random.default_rng(0).uniform(-1, 1, (self.n_outputs, len(size), 1))
+        if self.n_outputs > 1:
+            noise -= noise.mean(axis=0)
+        self.observed[:, :-1] += _DISTURBANCE * noise * size * (self.design.variance.T > 0)
+
+    def minimize(self, fits: Array) -> tuple[Array, Array]:
+        """(K, d + 1, P) coefficients of the deviations and 1, and (P,) iterations or -1."""
+        problems = self.problems[fits]
+        at_zero = (self.overall / self.n_classes - self.observed).take(problems, axis=2)
+        value = np.where(self.design.declined[problems], np.nan, np.log(self.n_classes))
+        gradient = self._for_features(at_zero, problems)
+        ends, iterations = minimize(
+            self, fits, value, gradient, self.tol[fits], self.max_iter[fits]
+        )
+        return self._for_deviations(ends, problems), iterations
+
+    def _for_deviations(self, point: Array, problems: Array) -> Array:
+        coef = point.reshape(self.n_outputs, -1, len(problems))
+        if self.offset is not None:
+            coef = coef.copy()
+            coef[:, -1] += np.einsum("kdp,dp->kp", coef[:, :-1], self.offset[:, problems])
+        return coef
+
+    def _for_features(self, gradient: Array, problems: Array) -> Array:
+        if self.offset is not None:
+            gradient[:, :-1] += gradient[:, -1:] * self.offset[:, problems]
+        if not self.fit_intercept:
+            gradient[:, -1] = 0
+        return gradient.reshape(-1, len(problems))
+
+    def __call__(self, point: Array, fits: Array) -> tuple[Array, Array]:
+        problems = self.problems[fits]
+        coef = self._for_deviations(point, problems)
+        fast = _binary_terms if self.n_outputs == 1 else _multinomial_terms
+        value, gradient = self.design.sweep(coef, problems, self.weights, fast)
+        overflowed = np.flatnonzero(~np.isfinite(value))
+        if len(overflowed):
+            value[overflowed], gradient[:, :, overflowed] = self.design.sweep(
+                coef[:, :, overflowed], problems[overflowed], self.weights, _guarded_terms
+            )
+        if self.n_outputs == 1:
+            gradient = self.overall.take(problems, axis=1) - gradient
+        observed = self.observed.take(problems, axis=2)
+        value -= np.einsum("kdp,kdp->p", observed, coef)
+        gradient -= observed
+        slopes = point.reshape(coef.shape)[:, :-1]
+        shrinkage = self.strength[fits] * slopes
+        value += np.einsum("kdp,kdp->p", shrinkage, slopes) / 2
+        gradient[:, :-1] += shrinkage
+        return value, self._for_features(gradient, problems)
+
+
+def _binary_terms(margins: Array, weights: Array, scratch: Array) -> Array:
+    """Sum log(1 + exp(margin)), and leave the weighted probability of the first class."""
+    partition = np.exp(margins[0], out=margins[0])
+    partition += 1
+    total = np.einsum("np,np->p", np.log(partition, out=scratch), weights)
+    np.divide(weights, partition, out=partition)
+    return total
+
+
+def _multinomial_terms(margins: Array, weights: Array, scratch: Array) -> Array:
+    """Sum log(sum(exp(margins))), and leave the weighted probabilities."""
+    partition = np.exp(margins, out=margins).sum(axis=0, out=scratch)
+    total = np.einsum("np,np->p", np.log(partition), weights)
+    margins *= np.divide(weights, partition, out=partition)
+    return total
+
+
+def _guarded_terms(margins: Array, weights: Array, scratch: Array) -> Array:
+    """The same as the two above, for margins whose exponential overflows."""
+    if len(margins) == 1:
+        excess = np.maximum(margins[0] - 700, 0)
+        terms = _binary_terms
+    else:
+        excess = margins.max(axis=0)
+        terms = _multinomial_terms
+    margins -= excess
+    return terms(margins, weights, scratch) + np.einsum("np,np->p", excess, weights)
