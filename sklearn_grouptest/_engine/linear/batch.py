@@ -141,6 +141,17 @@ class LinearKernel:
         self, handles: Sequence[Candidate], folds: Folds, response: Response
     ) -> list[tuple[Array, Array]]:
         """Return ``(outputs, declined)`` for each handle, as ``BatchKernel`` describes them."""
+        return [(outputs, error > 0) for outputs, error in self.estimate(handles, folds, response)]
+
+    def estimate(
+        self, handles: Sequence[Candidate], folds: Folds, response: Response
+    ) -> list[tuple[Array, Array]]:
+        """Like ``predict``, with a (T,) error in place of ``declined``.
+
+        The error is 0 where ``predict`` answers, and infinite where there are no outputs. In
+        between lie logistic fits so long that rounding grows, or ``max_iter`` ends them: there it
+        is a generous, measured estimate of how far any output may be from scikit-learn's.
+        """
         results = {}
         # Whatever overflows or is undefined ends as a declined problem.
         with np.errstate(all="ignore"):
@@ -184,15 +195,15 @@ def _predict_chunk(
     for sharing, design in _designs(candidates, scaled):
         for family in _grouped(sharing, lambda each: (type(each.model), each.model.family)):
             models = [candidate.model for candidate in family]
-            outputs, declined = models[0].predict(models, design, response)
-            declined |= design.declined | ~np.isfinite(outputs.sum(axis=(1, 3)))
+            outputs, error = models[0].predict(models, design, response)
+            declined = design.declined | ~np.isfinite(outputs.sum(axis=(1, 3)) + error)
             outputs = outputs.transpose(0, 2, 3, 1)  # (C, T, width, k)
-            outputs[declined] = 0
-            yield from zip(family, zip(outputs, declined, strict=True), strict=True)
+            outputs[declined], error[declined] = 0, np.inf
+            yield from zip(family, zip(outputs, error, strict=True), strict=True)
 
 
 def _join(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     if len(parts) == 1:
         return parts[0]
-    outputs, declined = zip(*parts, strict=True)
-    return np.concatenate(outputs), np.concatenate(declined)
+    outputs, errors = zip(*parts, strict=True)
+    return np.concatenate(outputs), np.concatenate(errors)

@@ -12,7 +12,7 @@ from ..kernel import Response, Shape
 from . import settings as s
 from .cholesky import solve
 from .design import Design
-from .model import Model, has_void_coefficient, respond
+from .model import Model, declining, has_void_coefficient, respond
 
 
 @cache
@@ -81,8 +81,8 @@ class DiscriminantModel(Model):
         intercept = np.log(priors.T) - np.einsum("cktd,ktd->ckt", coef, means / 2 + origin)
         if n_classes == 2:
             coef, intercept = np.diff(coef, axis=1), np.diff(intercept, axis=1)
-        outputs, close = respond(design, design.test_margins(coef, intercept), response)
-        return outputs, close | ~sound | has_void_coefficient(design, coef)
+        error = declining(~sound | has_void_coefficient(design, coef))
+        return respond(design, design.test_margins(coef, intercept), response, error)
 
     def _solve(
         self, design: Design, covariance: Array, means: Array, priors: Array

@@ -4,6 +4,8 @@ The default logistic regression stops well short of its optimum, so the user's m
 where this path ends, and a better solver would give another answer.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..._core.types import Array
@@ -12,24 +14,30 @@ from .line_search import Objective, dots, search
 _MEMORY = 10
 
 
+@dataclass(frozen=True, eq=False)
+class Paths:
+    #: (m, P); NaN where rounding decided the path, or its line search failed
+    ends: Array
+    #: (P,)
+    iterations: Array
+    #: (P,) the closest that the largest gradient entry came to ``tol``, as a share of it
+    clearance: Array
+
+
 def minimize(
     objective: Objective, fits: Array, value: Array, gradient: Array, tol: Array, max_iter: Array
-) -> tuple[Array, Array]:
-    """Descend from zero, where the P ``fits`` have this (P,) value and (m, P) gradient.
-
-    Returns the (m, P) ends and the (P,) iterations, which are -1 unless a fit clearly stopped on
-    its gradient, before ``max_iter``.
-    """
-    ends, iterations = np.zeros_like(gradient), np.full(len(fits), -1)
+) -> Paths:
+    """Descend from zero, where the P ``fits`` have this (P,) value and (m, P) gradient."""
+    paths = Paths(np.full_like(gradient, np.nan), np.zeros(len(fits), int), np.ones(len(fits)))
     running, point = np.arange(len(fits)), np.zeros_like(gradient)
     lost, stalled = ~np.isfinite(value), np.zeros(len(fits), dtype=bool)
     history: list[tuple[Array, Array, Array]] = []
-    for iteration in range(max_iter.max()):
-        excess = np.abs(gradient).max(axis=0) / tol[running]
-        lost |= ~(np.abs(excess - 1) > 1e-5)
-        done = ~lost & (excess < 1)
-        ends[:, running[done]], iterations[running[done]] = point[:, done], iteration
-        going = np.flatnonzero(~(done | lost | stalled) & (iteration + 1 < max_iter[running]))
+    for iteration in range(max_iter.max() + 1):
+        excess = np.abs(gradient).max(axis=0) / tol[running] - 1
+        paths.clearance[running] = np.minimum(paths.clearance[running], np.abs(excess))
+        done = ~lost & ((excess <= 0) | (iteration == max_iter[running]))
+        paths.ends[:, running[done]], paths.iterations[running[done]] = point[:, done], iteration
+        going = np.flatnonzero(~(done | lost | stalled))
         if not len(going):
             break
         if len(going) < len(running):
@@ -46,7 +54,7 @@ def minimize(
         history = [*history[1 - _MEMORY :], (moved, change, dots(moved, change))]
         # SciPy also stops on a relative decrease of 64 eps, at a point that rounding chooses.
         stalled = start[1] - value < 1e-13 * np.maximum(start[1], 1)
-    return ends, iterations
+    return paths
 
 
 def _direction(gradient: Array, history: list[tuple[Array, Array, Array]]) -> Array:

@@ -10,15 +10,24 @@ from ..._core.types import Array
 from ..kernel import Response, Shape
 from . import settings as s
 from .design import Design
-from .lbfgs import minimize
-from .model import Model, class_weights, has_void_coefficient, hashable_weight, respond
+from .lbfgs import Paths, minimize
+from .model import (
+    Model,
+    class_weights,
+    declining,
+    has_void_coefficient,
+    hashable_weight,
+    largest,
+    respond,
+)
 
 #: Rounding grows along the path, and no path longer than this is followed.
-_LONGEST_PATH = 100
+_LONGEST_PATH = 200
 #: On standardized features it stays harmless for this many iterations.
-_SHORT_PATH = 25
-#: Other paths are followed again under a disturbance larger than rounding, and have to end as near.
-_DISTURBANCE, _AGREEMENT = 1e-14, 1e-7
+_SHORT_PATH = 35
+#: Other paths are followed again under a disturbance of some ten times the rounding. The error is
+#: taken to be within a multiple of what that changes, and counts as none below the last value.
+_DISTURBANCE, _SAFETY, _NEGLIGIBLE = 3e-14, 10, 1e-6
 
 
 class LogisticModel(Model):
@@ -48,7 +57,7 @@ class LogisticModel(Model):
             warm_start=s.flag,
         )
         self.strength = 0.0 if unpenalized else 1 / params["C"]
-        self.tol, self.max_iter = params["tol"], min(params["max_iter"], _LONGEST_PATH)
+        self.tol, self.max_iter = params["tol"], params["max_iter"]
         self.class_weight, self.fit_intercept = params["class_weight"], params["fit_intercept"]
         self.family = (hashable_weight(self.class_weight), self.fit_intercept)
         self.n_outputs = 1 if shape.n_classes == 2 else shape.n_classes
@@ -61,25 +70,41 @@ class LogisticModel(Model):
         cls, models: Sequence[Self], design: Design, response: Response
     ) -> tuple[Array, Array]:
         loss = _Loss(design, models)
-        coef, iterations = loss.minimize(np.arange(len(loss.problems)))
-        declined = iterations < 0
+        coef, paths = loss.minimize(np.arange(len(loss.problems)))
+        exhausted = paths.iterations == loss.max_iter
+        lost = np.isnan(paths.ends[0]) | ~(paths.clearance > 1e-6)
+        lost |= paths.iterations == _LONGEST_PATH
+
+        def margins(coef: Array) -> Array:
+            by_model = _by_model(coef, len(models))
+            return design.test_margins(by_model[..., :-1], by_model[..., -1])
 
         size = design.variance + design.offset**2
         standardized = ((size == 0) | (np.abs(size - 1) < 1e-6)).all(axis=1)
         short = np.where(standardized, _SHORT_PATH, 0)[loss.problems]
-        doubtful = np.flatnonzero(iterations > short)
+        doubtful = np.flatnonzero((paths.iterations > short) & ~lost)
+        error = np.zeros((len(models), len(size)))
         if len(doubtful):
             loss.disturb()
-            again, iterations_again = loss.minimize(doubtful)
-            spread = np.vstack([design.variance.T, np.ones(len(size))])[:, loss.problems[doubtful]]
-            drift = np.sqrt(((again - coef[:, :, doubtful]) ** 2 * spread).sum(axis=1).max(axis=0))
-            declined[doubtful] = (iterations_again != iterations[doubtful]) | ~(drift < _AGREEMENT)
+            disturbed, again = loss.minimize(doubtful)
+            drift = np.zeros_like(coef)
+            drift[:, :, doubtful] = disturbed - coef[:, :, doubtful]
+            error = _SAFETY * largest(design, np.abs(margins(drift)).max(axis=1))
+            # Stopping one iteration sooner or later would change far more than the drift.
+            clearance = paths.clearance[doubtful]
+            lost[doubtful] = ~(clearance > _SAFETY * np.abs(again.clearance - clearance))
+        error[error < _NEGLIGIBLE] = 0
 
-        coef = coef.reshape(*coef.shape[:2], -1, len(models)).transpose(3, 0, 2, 1)
-        slopes = coef[..., :-1]  # (C, K, T, d)
-        outputs, close = respond(design, design.test_margins(slopes, coef[..., -1]), response)
-        declined = declined.reshape(-1, len(models)).T
-        return outputs, declined | close | has_void_coefficient(design, slopes)
+        outputs, error = respond(design, margins(coef), response, error)
+        # scikit-learn warns about these, so they never count as exact.
+        error = np.maximum(error, _NEGLIGIBLE * exhausted.reshape(-1, len(models)).T)
+        void = has_void_coefficient(design, _by_model(coef, len(models))[..., :-1])
+        return outputs, error + declining(void | lost.reshape(-1, len(models)).T)
+
+
+def _by_model(coef: Array, n_models: int) -> Array:
+    """From (K, d + 1, P) to (C, K, T, d + 1)."""
+    return coef.reshape(*coef.shape[:2], -1, n_models).transpose(3, 0, 2, 1)
 
 
 class _Loss:
@@ -116,16 +141,15 @@ class _Loss:
             noise -= noise.mean(axis=0)
         self.observed[:, :-1] += _DISTURBANCE * noise * size * (self.design.variance.T > 0)
 
-    def minimize(self, fits: Array) -> tuple[Array, Array]:
-        """(K, d + 1, P) coefficients of the deviations and 1, and (P,) iterations or -1."""
+    def minimize(self, fits: Array) -> tuple[Array, Paths]:
+        """(K, d + 1, P) coefficients of the deviations and 1, and the paths to them."""
         problems = self.problems[fits]
         at_zero = (self.overall / self.n_classes - self.observed).take(problems, axis=2)
         value = np.where(self.design.declined[problems], np.nan, np.log(self.n_classes))
         gradient = self._for_features(at_zero, problems)
-        ends, iterations = minimize(
-            self, fits, value, gradient, self.tol[fits], self.max_iter[fits]
-        )
-        return self._for_deviations(ends, problems), iterations
+        limit = np.minimum(self.max_iter[fits], _LONGEST_PATH)
+        paths = minimize(self, fits, value, gradient, self.tol[fits], limit)
+        return self._for_deviations(paths.ends, problems), paths
 
     def _for_deviations(self, point: Array, problems: Array) -> Array:
         coef = point.reshape(self.n_outputs, -1, len(problems))

@@ -33,7 +33,7 @@ class Model(ABC):
     def predict(
         cls, models: Sequence[Self], design: Design, response: Response
     ) -> tuple[Array, Array]:
-        """(C, k, T, width) outputs, and (C, T) whether they are declined."""
+        """(C, k, T, width) outputs, and their (C, T) errors as ``LinearKernel.estimate`` has them."""
 
 
 def hashable_weight(class_weight: Any) -> Hashable:
@@ -63,8 +63,21 @@ def has_void_coefficient(design: Design, coef: Array, scale: Array | float = 1.0
     return (~(effect > 1e-26 * np.square(scale)) & (design.variance > 0)).any(axis=2)
 
 
-def respond(design: Design, margins: Array, response: Response) -> tuple[Array, Array]:
-    """Turn a classifier's (C, k, T, width) margins into outputs, in place, and (C, T) declined."""
+def declining(declined: Array) -> Array:
+    """The error of problems that are either exact or declined."""
+    return np.where(declined, np.inf, 0.0)
+
+
+def largest(design: Design, values: Array) -> Array:
+    """(C, T) the maximum of (C, T, width) values over the test rows, without the padding."""
+    valid = np.arange(values.shape[2]) < design.folds.test.sizes[:, None]
+    return values.max(axis=2, where=valid, initial=-np.inf)
+
+
+def respond(
+    design: Design, margins: Array, response: Response, error: Array
+) -> tuple[Array, Array]:
+    """Turn a classifier's (C, k, T, width) margins, in place, and (C, T) errors into outputs'."""
     binary = margins.shape[1] == 1
     if response == "predict":
         if binary:
@@ -72,8 +85,8 @@ def respond(design: Design, margins: Array, response: Response) -> tuple[Array, 
         else:
             ordered = np.sort(margins, axis=1)
             lead, winner = ordered[:, -1] - ordered[:, -2], margins.argmax(axis=1, keepdims=True)
-        valid = np.arange(lead.shape[2]) < design.folds.test.sizes[:, None]
-        return winner.astype(np.float64), (~(lead > _CLOSE_MARGINS) & valid).any(axis=2)
+        clear = -largest(design, -lead) > _CLOSE_MARGINS + 2 * error
+        return winner.astype(np.float64), declining(~clear)
     if response == "predict_proba" and binary:
         np.exp(np.negative(margins, out=margins), out=margins)
         margins += 1
@@ -82,4 +95,4 @@ def respond(design: Design, margins: Array, response: Response) -> tuple[Array, 
         margins -= margins.max(axis=1, keepdims=True)
         np.exp(margins, out=margins)
         margins /= margins.sum(axis=1, keepdims=True)
-    return margins, np.zeros((len(margins), margins.shape[2]), dtype=bool)
+    return margins, error if response == "decision_function" else error / (4 if binary else 2)

@@ -9,7 +9,7 @@ from ..._core.types import Array
 from ..kernel import Response, Shape
 from . import settings as s
 from .design import Design
-from .model import Model, respond
+from .model import Model, declining, largest, respond
 from .table import CACHE_FLOATS, slices
 
 
@@ -44,18 +44,16 @@ class NaiveBayesModel(Model):
         joint += constant.transpose(0, 2, 1)[..., None]
         # Far from every class, the likelihoods are too large for their difference to be exact.
         top = joint.max(axis=1, keepdims=True)
-        valid = np.arange(joint.shape[3]) < design.folds.test.sizes[:, None]
-        declined |= (~(top[:, 0] > -1e7) & valid).any(axis=2)
+        error = declining(declined | ~(largest(design, -top[:, 0]) < 1e7))
         if response == "predict":
-            outputs, close = respond(design, joint, response)
-            return outputs, declined | close
+            return respond(design, joint, response, error)
         # Normalizing on the log scale rounds probabilities near 1 into scikit-learn's ties.
         if sizes.shape[1] == 2:
             rest, joint = np.exp(joint.min(axis=1, keepdims=True) - top), joint[:, 1:]
         else:
             rest = np.exp(np.sort(joint, axis=1)[:, :-1] - top).sum(axis=1, keepdims=True)
         top += np.log1p(rest, out=rest)
-        return np.exp(np.subtract(joint, top, out=joint), out=joint), declined
+        return np.exp(np.subtract(joint, top, out=joint), out=joint), error
 
 
 def _log_kernels(design: Design, factors: Array) -> Array:

@@ -11,7 +11,7 @@ from ..kernel import Response, Shape
 from . import settings as s
 from .cholesky import solve
 from .design import Design
-from .model import Model, class_weights, has_void_coefficient, hashable_weight, respond
+from .model import Model, class_weights, declining, has_void_coefficient, hashable_weight, respond
 
 
 class RidgeModel(Model):
@@ -80,10 +80,10 @@ class RidgeModel(Model):
 
         margins = design.test_margins(coef, level.T - np.einsum("cktd,td->ckt", coef, centre))
         if first.classifies:
-            outputs, close = respond(design, margins, response)
-            return outputs, close | ~sound | has_void_coefficient(design, coef)
+            error = declining(~sound | has_void_coefficient(design, coef))
+            return respond(design, margins, response, error)
         size = np.abs(targets[:, 0]).max(axis=1, keepdims=True) + np.abs(level)
-        return margins, ~sound | has_void_coefficient(design, coef, size)
+        return margins, declining(~sound | has_void_coefficient(design, coef, size))
 
 
 def _solve_dual(

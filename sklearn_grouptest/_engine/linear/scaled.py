@@ -49,8 +49,10 @@ class ScaledDesign(Design):
         return grams
 
     def deviations(self, problems: slice, rows: Array) -> Array:
-        basis = self.table.basis[rows]
-        values = _filled_sums(self.table, basis, self.fill[problems, None])
+        values = self.table.basis[rows]
+        if len(self.table.gaps):
+            values = _filled_sums(self.table, values, self.fill[problems, None])
+        values = values[..., : self.table.n_columns]
         values -= self.mean[problems, None]
         values *= self.gain[problems, None]
         return values
@@ -96,22 +98,22 @@ class ScaledDesign(Design):
         picked = self._by_feature.take(problems, axis=1)
         gain, mean, fill = picked[:p], picked[p : 2 * p], picked[2 * p :]
         lifted = self._lift(coef[:, :-1], coef[:, -1], gain, mean, fill)
-        totals, sums = np.zeros(len(problems)), np.zeros_like(lifted)
+        totals, sums = np.zeros(len(problems)), np.empty_like(lifted)
         n_fits = min(len(problems), 128)
         n_rows = min(table.n_rows, max(CACHE_FLOATS // (n_fits * n_outputs), min(p, 512)))
         buffer = np.empty((n_outputs + 2) * n_rows * n_fits)
         tiles = [(table.basis[rows], table.codes[rows]) for rows in slices(table.n_rows, n_rows)]
         for fits in slices(len(problems), n_fits):
             own, own_weights = lifted[:, :, fits].copy(), weights.take(problems[fits], axis=1)
-            own_totals, own_sums = totals[fits], np.zeros_like(own)
+            own_totals, own_sums = totals[fits], np.zeros(own.transpose(0, 2, 1).shape)
             for basis, codes in tiles:
                 shape = (n_outputs + 2, len(codes), own.shape[2])
                 work = buffer[: shape[0] * shape[1] * shape[2]].reshape(shape)
                 terms = np.matmul(basis, own, out=work[2:])
                 own_weights.take(codes, axis=0, out=work[0], mode="clip")
                 own_totals += function(terms, work[0], work[1])
-                own_sums += basis.T @ terms
-            sums[:, :, fits] = own_sums
+                own_sums += terms.transpose(0, 2, 1) @ basis
+            sums[:, :, fits] = own_sums.transpose(0, 2, 1)
         products = np.concatenate([sums[:, :p], sums[:, -1:]], axis=1)
         products[:, table.gaps] += sums[:, p:-1] * fill
         products[:, :p] -= sums[:, -1:] * mean
