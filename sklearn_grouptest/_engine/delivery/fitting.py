@@ -1,20 +1,23 @@
 """Fit one node by its own method, with its splits, scorer and children prepared."""
 
 import numbers
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone, is_classifier
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import make_scorer
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ..._core.checks import n_rows
 from ..._core.seeds import child_seed
 from ..._splitters import StratifiedParticipantShuffleSplit
-from ...exceptions import AnalysisError
+from ...exceptions import AnalysisError, LeakageWarning
 from ..inner_splits import Groups
 from .failures import Policy, Refusal, Stop, check_scores, describe
 from .hooks import hook, unhook_inside
@@ -30,11 +33,11 @@ from .needs import (
 from .rows import ROWS, Source, Splits, requested, requesting
 from .scoring import GuardedScorer, asks_for_groups, own_scorers, threshold_scorer
 from .target_encoding import cross_fit
-from .tree import children, is_kind, is_search, params_of, takes, takes_any, walk
+from .tree import children, is_frozen, is_kind, is_search, params_of, takes, takes_any, walk
 
 # These fit their children on all of their rows, in order.
 _KEEP_ROWS = {
-    *("Pipeline", "FeatureUnion", "ColumnTransformer", "VotingClassifier", "VotingRegressor"),
+    *("FeatureUnion", "ColumnTransformer", "VotingClassifier", "VotingRegressor"),
     *("AdaBoostClassifier", "OneVsRestClassifier", "OutputCodeClassifier"),
     *("MultiOutputClassifier", "MultiOutputRegressor", "TransformedTargetRegressor"),
     *("RFE", "SelectFromModel", "FixedThresholdClassifier"),
@@ -154,12 +157,33 @@ def _fit_node(
     try:
         for name, value in changes.items():
             setattr(node, name, value)
-        result = _call(node, method, X, y, params, carries_rows or by_request)
+        call = partial(_call, node, method, X, y, params, carries_rows or by_request)
+        result = _with_splits_or_count(call, node, originals.get("cv"))
         check_scores(node, policy)
     except Stop as stop:
         raise AnalysisError(str(stop)) from stop.__cause__
     finally:
         _restore(node, changes, originals)
+    return result
+
+
+def _with_splits_or_count(call: Callable[[], Any], node: Any, own_cv: Any) -> Any:
+    """Give a third party's node its integer ``cv`` back if it fails before reading any split."""
+    try:
+        return call()
+    except Exception:
+        counts = isinstance(own_cv, numbers.Integral) and not is_kind(node, *_SLICE_PARAMETERS)
+        if not counts or node.cv.was_read or type(node).__module__.startswith("sklearn."):
+            raise
+    node.cv = own_cv
+    result = call()
+    if groups_argument(node) is None:
+        warnings.warn(
+            f"{type(node).__name__} takes only a number as cv and asks for no groups, so its inner "
+            "folds split rows. Let it pass cv to check_cv, or give its fit a groups argument.",
+            LeakageWarning,
+            stacklevel=2,
+        )
     return result
 
 
@@ -196,7 +220,8 @@ def _prepare(
     source = Source(type(node).__name__, groups)
     if not slices and not _keeps_rows(node):
         resamples = "sampling_strategy" in own or is_kind(node, "BaseBagging", "AdaBoostRegressor")
-        source = replace(source, X=X, y=y, may_transform=not resamples)
+        may_transform = not resamples and not any(map(is_sampler, parts))
+        source = replace(source, X=X, y=y, may_transform=may_transform)
 
     if splits_rows(node):
         changes["cv"] = Splits(_splitter(node.cv, groups), X, y, source)
@@ -216,12 +241,14 @@ def _prepare(
     )
     for part in parts:
         wanted = carries_rows or hides_failures or is_sampler(part) or needs_groups(part)
-        if wanted and not isinstance(part, FrozenEstimator):
+        if wanted and not is_frozen(part):
             hook(part, visit)
     return changes, carries_rows
 
 
 def _keeps_rows(node: Any) -> bool:
+    if is_kind(node, "Pipeline"):  # its samplers are followed
+        return True
     # Subclasses may resample, as RUSBoostClassifier does.
     known = type(node).__module__.startswith(("sklearn.", "imblearn."))
     return known and type(node).__name__ in _KEEP_ROWS
@@ -247,7 +274,8 @@ def _restore(node: Any, changes: dict[str, Any], originals: dict[str, Any]) -> N
         setattr(node, name, original)
     if "scoring" in changes:
         if "_curve_scorer" in state:  # predict reads only the positive label from it
-            node._curve_scorer._score_func = node.scoring
+            positive = node._curve_scorer._get_pos_label()
+            node._curve_scorer = make_scorer(node.scoring, pos_label=positive)
         if state.get("scorer_") is changes["scoring"]:
             unhook_inside(node)
             node.scorer_ = own_scorers(node.scoring, node.estimator)

@@ -13,11 +13,20 @@ from sklearn.model_selection import PredefinedSplit
 from ...exceptions import LeakageWarning
 from ..inner_splits import is_fold_count, is_row_wise
 from .needs import invents_rows, needs_groups, split_after_sampler, splits_rows
-from .tree import children, choices, estimators_in, grids, is_kind, is_search, params_of
+from .tree import (
+    children,
+    choices,
+    clones_itself,
+    estimators_in,
+    grids,
+    is_kind,
+    is_search,
+    params_of,
+)
 
 _SPLIT_SETTINGS = {
     *("cv", "probability", "early_stopping", "n_iter_no_change", "validation_fraction"),
-    *("prefit", "store_cv_results", "alpha_per_target", "oob_score", "solver"),
+    *("prefit", "store_cv_results", "alpha_per_target", "solver"),
 }
 _AUTO_EARLY_STOPPING_ROWS = 10_000
 # Beyond this the rest of a grid goes unseen here; fitting still refuses what it must.
@@ -57,9 +66,7 @@ def _stays_fitted(node: Any) -> bool:
     def learnt(estimator: Any) -> bool:
         return any(name.endswith("_") and not name.startswith("_") for name in vars(estimator))
 
-    cloner = getattr(type(node), "__sklearn_clone__", None)
-    own_cloner = cloner is not None and not cloner.__module__.startswith("sklearn.")
-    return own_cloner and learnt(clone(node))
+    return clones_itself(node) and learnt(clone(node))
 
 
 def _variants(search: Any) -> Iterator[Any]:

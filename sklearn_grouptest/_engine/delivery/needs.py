@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from ...metrics._scorer import ParticipantScorer
-from .tree import children, choices, grids, is_kind, params_of, takes
+from .tree import children, choices, grids, is_frozen, is_kind, params_of, takes
 
 
 def needs_groups(estimator: Any) -> bool:
     """False when ``clone(estimator).fit(X, y)`` is the whole story."""
-    if isinstance(estimator, FrozenEstimator):
+    if is_frozen(estimator):
         return False
     return (
         splits_rows(estimator)
@@ -71,7 +70,8 @@ def _is_ours(cls: type) -> bool:
 
 @cache
 def _declares_requests(cls: type) -> bool:
-    return any(name.endswith("__metadata_request__fit") for name in dir(cls))
+    declared = [getattr(cls, name) for name in dir(cls) if name.endswith("__metadata_request__fit")]
+    return any("groups" in pair for requests in declared for pair in requests.items())
 
 
 def groups_argument(node: Any) -> str | None:

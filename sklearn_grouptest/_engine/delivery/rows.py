@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,10 @@ class Source:
             rows = self._recognise(X, y)
         if rows is None or len(rows) != n_given:
             raise Refusal(
-                f"{self.owner} hands {type(receiver).__name__} {n_given} rows that cannot be traced "
-                f"to its own {n_own}, so their participants are not known. Move the inner split "
-                f"outside {self.owner}, or give its fit a groups argument that it slices and "
-                "passes on."
+                f"{self.owner} hands {type(receiver).__name__} {n_given} rows that cannot be "
+                f"traced to its own {n_own}, so their participants are not known. Move the inner "
+                f"split outside {self.owner}, or give its fit a groups argument that it slices "
+                "and passes on."
             )
         return self.groups.take(np.asarray(rows))
 
@@ -82,11 +83,15 @@ class Source:
         rows = np.array([first.get(id_, -1) for id_ in ids])
         return None if (rows < 0).any() else rows
 
+    @cached_property
+    def _keys(self) -> list[Any]:
+        return row_keys(self.X)
+
     def _recognise(self, X: Any, y: Any) -> Array | None:
         everything = np.arange(n_rows(self.X))
         if X is self.X:
             return everything
-        own, given = row_keys(self.X), row_keys(X)
+        own, given = self._keys, row_keys(X)
         if own == given:
             return everything
         codes = self.groups.participants.codes
@@ -105,7 +110,9 @@ def row_keys(X: Any) -> list[Any]:
         cuts = matrix.indptr[1:-1]
         parts = zip(np.split(matrix.indices, cuts), np.split(matrix.data, cuts), strict=True)
         return [(columns.astype(int).tobytes(), values.tobytes()) for columns, values in parts]
-    array = np.asarray(X).reshape(n_rows(X), -1)
+    # As an array of text, every row would be padded to the longest.
+    is_text = isinstance(X, list) and isinstance(X[0], str)
+    array = np.asarray(X, dtype=object if is_text else None).reshape(n_rows(X), -1)
     if array.dtype.kind in "biuf":
         return [row.tobytes() for row in array.astype(float)]
     return [repr(row) for row in array.tolist()]
@@ -137,6 +144,7 @@ class Splits:
     def __init__(self, cv: Any, X: Any, y: Any, source: Source):
         self._splits = inner_splits(cv, X, y, source.groups)
         self._cv, self._n_rows, self._source = cv, n_rows(X), source
+        self.was_read = False
         if source.X is not None:
             source.known_sets += [rows for split in self._splits for rows in split]
 
@@ -150,6 +158,7 @@ class Splits:
         return len(self._splits)
 
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        self.was_read = True
         return iter(self._splits)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -159,9 +168,9 @@ class Splits:
         if n_rows(X) == self._n_rows:
             return iter(self)
         # The node splits a subsample of its rows.
+        self.was_read = True
         subset = self._source.groups_of(self._cv, X, y, {"groups": groups})
-        splits = inner_splits(self._cv, X, y, subset)
-        return iter(splits)
+        return iter(inner_splits(self._cv, X, y, subset))
 
 
 def requesting(method: str, names: Iterable[str]) -> MetadataRequest:

@@ -6,7 +6,9 @@ import inspect
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sklearn import config_context
@@ -101,26 +103,26 @@ class GuardedScorer:
     def _score(self, part: _Part, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> Any:
         if part.scorer is None:
             part = _Part.of(part.name, _scorer_behind_score(estimator))
-        scorer = check_scoring(estimator) if part.scorer is None else part.scorer
-        own_score = part.scorer is None
+            if part.scorer is not None and is_search(estimator):
+                estimator = estimator.best_estimator_
+        if part.scorer is None:
+            part = _Part.of_own_score(estimator)
+        receiver = estimator if part.scorer is None else part.scorer
         given = {name: value for name, value in params.items() if name != ROWS}
         routed = self.by_request and bool(given)
         if routed:
-            given = requested(scorer, "score", given)
-        elif "sample_weight" in given and (
-            takes(estimator, "score", "sample_weight") if own_score else part.takes_weights
-        ):
+            given = requested(receiver, "score", given)
+        elif part.takes_weights and "sample_weight" in given:
             given = {"sample_weight": given["sample_weight"]}
         else:
             given = {}
-        if part.needs_groups or (own_score and takes(estimator, "score", "groups")):
-            ids = {"groups": self.source.groups_of(scorer, X, y, params).participants.per_row()}
-            if own_score or part.names_groups:
-                given.update(ids)
-            else:
-                given, routed = {**given, **requested(scorer, "score", ids)}, True
-        with config_context(enable_metadata_routing=routed):
-            return scorer(estimator, X, y, **given)
+        if part.needs_groups:
+            ids = {"groups": self.source.groups_of(receiver, X, y, params).participants.per_row()}
+            given.update(ids if part.names_groups else requested(receiver, "score", ids))
+            routed = routed or not part.names_groups
+        score = estimator.score if part.scorer is None else partial(part.scorer, estimator)
+        with config_context(enable_metadata_routing=True) if routed else nullcontext():
+            return score(X, y, **given)
 
     def _checked(self, metric: str, score: Any, estimator: Any) -> float:
         score = float(score)
@@ -155,6 +157,11 @@ class _Part:
         function = getattr(scorer, "_score_func", scorer)
         weighted = "sample_weight" in inspect.signature(function).parameters
         return cls(name, scorer, scoring_needs_groups(scorer), names_groups(scorer), weighted)
+
+    @classmethod
+    def of_own_score(cls, estimator: Any) -> _Part:
+        grouped = takes(estimator, "score", "groups")
+        return cls("score", None, grouped, grouped, takes(estimator, "score", "sample_weight"))
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from ..._core.seeds import child_seed
-from .tree import is_estimator, is_kind
+from .tree import GRID_NAMES, is_estimator, is_frozen, is_kind
 
 # Other names under which XGBoost, LightGBM and CatBoost take the same setting.
 _SEED_ALIASES = ("seed", "random_seed")
@@ -24,7 +23,7 @@ Rule = Callable[[Any, str, Any, str], Any]
 def seeded(estimator: Any, seed: int) -> Any:
     """A clone in which everything random and unseeded has a seed of its own.
 
-    Seeds follow from the place in the estimator, so the candidates for one step share theirs.
+    Seeds follow from the place in the estimator, and the candidates of a grid share theirs.
     """
 
     def rule(owner: Any, name: str, value: Any, path: str) -> Any:
@@ -86,7 +85,7 @@ class _Rewriter:
         self.rule = rule
 
     def estimator(self, node: Any, path: str) -> Any:
-        if isinstance(node, FrozenEstimator):  # its clone is the user's own object
+        if is_frozen(node):
             return node
         for name, value in node.get_params(deep=False).items():
             new = self.value(node, name, value, f"{path}__{name}")
@@ -98,21 +97,23 @@ class _Rewriter:
         if is_estimator(value):
             return self.estimator(value, path)
         if isinstance(value, Mapping):
-            return self._mapping(value, path)
+            return self._mapping(value, path, name in GRID_NAMES)
         if type(value) in (list, tuple) and name != "cv":
             # Alternative grids share a path; steps and members each have their own.
             paths = [
                 path if isinstance(item, Mapping) else f"{path}[{i}]"
                 for i, item in enumerate(value)
             ]
-            items = [self.value(None, "", *pair) for pair in zip(value, paths, strict=True)]
+            inner = name if name in GRID_NAMES else ""
+            items = [self.value(None, inner, *pair) for pair in zip(value, paths, strict=True)]
             return _if_changed(value, items)
         return self.rule(owner, name, value, path)
 
-    def _mapping(self, mapping: Mapping[Any, Any], path: str) -> Any:
+    def _mapping(self, mapping: Mapping[Any, Any], path: str, is_grid: bool) -> Any:
         changed = {}
         for key, values in mapping.items():
-            name, place = str(key).rpartition("__")[2], f"{path}__{key}"
+            name = str(key).rpartition("__")[2]
+            place = path if is_grid and name != "random_state" else f"{path}__{key}"
             if hasattr(values, "choices"):  # Optuna's categorical distribution
                 new = copy.copy(values)
                 new.choices = self._alternatives(name, values.choices, place)

@@ -5,14 +5,26 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-_GRID_NAMES = ("param_grid", "param_distributions", "search_spaces")
+GRID_NAMES = ("param_grid", "param_distributions", "search_spaces")
 
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and hasattr(value, "fit") and not isinstance(value, type)
+
+
+def clones_itself(node: Any) -> bool:
+    """Whether a third party has replaced scikit-learn's way of cloning."""
+    cloner = getattr(type(node), "__sklearn_clone__", None)
+    ours = ("sklearn.", "sklearn_grouptest.")
+    return cloner is not None and not cloner.__module__.startswith(ours)
+
+
+def is_frozen(node: Any) -> bool:
+    """Whether the clone of ``node`` is the user's own object, which must not be touched."""
+    return isinstance(node, FrozenEstimator) or (clones_itself(node) and clone(node) is node)
 
 
 def is_kind(node: Any, *names: str) -> bool:
@@ -43,7 +55,7 @@ def params_of(node: Any) -> dict[str, Any]:
 
 def grid_name(node: Any) -> str | None:
     """The parameter that holds the candidates, if ``node`` is a search."""
-    return next((name for name in _GRID_NAMES if hasattr(node, name)), None)
+    return next((name for name in GRID_NAMES if hasattr(node, name)), None)
 
 
 def is_search(node: Any) -> bool:
@@ -79,8 +91,8 @@ def estimators_in(value: Any) -> Iterator[Any]:
 
 
 def children(node: Any) -> list[Any]:
-    """The estimators in the parameters of ``node``, grids included. A frozen one is never fitted."""
-    if isinstance(node, FrozenEstimator):
+    """The estimators in the parameters of ``node``, grids included, that it may fit."""
+    if is_frozen(node):
         return []
     return list(estimators_in([value for name, value in params_of(node).items() if name != "cv"]))
 
