@@ -1,6 +1,8 @@
 """Participant-level permutation tests and grouped validation for scikit-learn."""
 
 from . import datasets, exceptions, metrics
+from ._inference.permutation import SelectionAwarePermutationTest
+from ._nested_cv import GroupedNestedCV
 from ._splitters import (
     RepeatedStratifiedParticipantKFold,
     StratifiedParticipantKFold,
@@ -10,6 +12,8 @@ from ._version import __version__
 from .metrics import participant_scorer
 
 __all__ = [
+    "GroupedNestedCV",
+    "SelectionAwarePermutationTest",
     "RepeatedStratifiedParticipantKFold",
     "StratifiedParticipantKFold",
     "StratifiedParticipantShuffleSplit",

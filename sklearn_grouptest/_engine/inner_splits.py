@@ -47,6 +47,11 @@ def inner_splitter(cv: Any, groups: Groups) -> Any:
     return as_splitter(cv, child_seed(groups.seed, "inner folds")) if is_fold_count(cv) else cv
 
 
+def is_library_splitter(cv: Any) -> bool:
+    """Whether ``cv`` is scikit-learn's or ours, and so reads nothing of X but its length."""
+    return type(cv).__module__.startswith(("sklearn.", "sklearn_grouptest."))
+
+
 def is_row_wise(cv: Any) -> bool:
     """Whether ``cv`` is a splitter of scikit-learn's that ignores groups."""
     if not hasattr(cv, "split") or not type(cv).__module__.startswith("sklearn."):
@@ -58,10 +63,9 @@ def split_rows(cv: Any, X: Any, y: Any, units: Index) -> list[tuple[Array, Array
     """Run a splitter, or read a list of splits. Test rows come back in ascending order."""
     if hasattr(cv, "split"):
         # Codes sort as the ids do and are quicker, but a user's splitter may read the ids.
-        known = type(cv).__module__.startswith(("sklearn.", "sklearn_grouptest."))
-        ids = None if is_row_wise(cv) else units.codes if known else units.per_row()
+        ids = units.codes if is_library_splitter(cv) else units.per_row()
         # A copy, so that a generator given as random_state starts afresh for every labelling.
-        cv = copy.deepcopy(cv).split(X, y, ids)
+        cv = copy.deepcopy(cv).split(X, y, None if is_row_wise(cv) else ids)
     return [(_positions(train), np.sort(_positions(test))) for train, test in cv]
 
 

@@ -92,7 +92,7 @@ class ParticipantSplitter(BaseCrossValidator):
         if len(participants.varying(target.codes)) == 0:
             labels = target.codes[participants.first_rows]
             train, test = self.split_many(labels[None], everyone)
-            self._report_small_classes(target.ids, labels)
+            self.report_small_classes(target.ids, labels)
         elif _is_continuous(target.ids, _MAX_BALANCED_VALUES):
             # Sums of ranks are exact, so the order of the rows cannot matter.
             mean_ranks = participants.sum(target.codes) / participants.sizes
@@ -118,7 +118,8 @@ class ParticipantSplitter(BaseCrossValidator):
         train, test = zip(*map(self._sides, assignments), strict=True)
         return np.concatenate(train, axis=1), np.concatenate(test, axis=1)
 
-    def _report_small_classes(self, classes: Array, labels: Array) -> None:
+    def report_small_classes(self, classes: Array, labels: Array) -> None:
+        """Warn if a class cannot be in every test set; ``labels`` index the ``classes``."""
         counts = np.bincount(labels)
         needed = self._smallest_class(len(labels))
         if counts.min() < needed and not _is_continuous(classes, _MAX_NUMERIC_CLASSES):

@@ -91,6 +91,13 @@ class ParticipantScorer:
             return takes_classes(self.metric) if unstated else self.response_method == "predict"
         return self.native is not None and self.native.kind == "class"
 
+    @property
+    def reads_order(self) -> bool:
+        """Whether ranks may take the place of scores."""
+        if self.native is not None:
+            return self.native.kind == "rank"
+        return self._is_function and not self._reads_classes
+
     def need(self, classes: Array | None) -> Need:
         """The estimator's methods that this score can be computed from."""
         if classes is None:
