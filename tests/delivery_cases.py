@@ -30,7 +30,7 @@ def groups_of(ids, seed=0):
 def leftovers(fitted):
     """Names from the delivery package in a pickle."""
     texts = [text for _, text, _ in pickletools.genops(pickle.dumps(fitted))]
-    return [text for text in texts if isinstance(text, str) and "_engine" in text]
+    return [text for text in texts if isinstance(text, str) and "_engine.delivery" in text]
 
 
 class Spy(ClassifierMixin, BaseEstimator):

@@ -7,6 +7,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from imblearn import pipeline as imbalanced
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.under_sampling import RandomUnderSampler
 from scipy import sparse
 from sklearn import linear_model as lm
 from sklearn.base import BaseEstimator, clone
@@ -28,12 +31,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
-from sklearn_grouptest import participant_scorer
+from sklearn_grouptest import SelectionAwarePermutationTest, participant_scorer
 from sklearn_grouptest._engine.delivery import fit_with_groups, needs_groups
 from sklearn_grouptest._engine.inner_splits import inner_splits
 from sklearn_grouptest.exceptions import LeakageWarning
 
-from .delivery_cases import groups_of, leftovers
+from .delivery_cases import Spy, cohort, groups_of, leftovers
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Unknown solver options")
 
@@ -175,6 +178,8 @@ def test_threshold_is_tuned_on_the_votes_of_participants():
 
 @pytest.mark.parametrize("output", ["default", "pandas", "polars"])
 def test_target_encoding_of_the_participant_id_tells_nothing(output):
+    if output == "polars" and sklearn.__version__.startswith("1.7"):
+        pytest.skip("ColumnTransformer of scikit-learn 1.7 does not take current polars frames")
     frame = pd.DataFrame({"who": IDS, "x": X[:, 0]}, index=IDS[::-1])
     columns = make_column_transformer((TargetEncoder(cv=3), ["who"])).set_output(transform=output)
     seen = []
@@ -285,6 +290,49 @@ def test_weights_pass_through_an_ensemble_to_a_child_with_splits(wrap):
     ensemble = wrap(child, **options)
     expected = clone(ensemble).fit(X, Y, sample_weight=WEIGHTS).predict_proba(X)
     np.testing.assert_allclose(fit(ensemble, sample_weight=WEIGHTS).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("cls", [RFECV, TunedThresholdClassifierCV])
+def test_weights_reach_the_nodes_that_take_them_only_by_routing(cls):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = lm.LogisticRegression().set_fit_request(sample_weight=True)
+        scorer = get_scorer("accuracy").set_score_request(sample_weight=True)
+        expected = cls(model, cv=splits(), scoring=scorer).fit(X, Y, sample_weight=WEIGHTS)
+    fitted = fit(cls(lm.LogisticRegression(), cv=3, scoring="accuracy"), sample_weight=WEIGHTS)
+    np.testing.assert_array_equal(fitted.estimator_.coef_, expected.estimator_.coef_)
+    if cls is RFECV:
+        np.testing.assert_equal(fitted.cv_results_, expected.cv_results_)
+    else:
+        assert fitted.best_score_ == expected.best_score_
+
+
+@pytest.mark.parametrize("in_search", [False, True])
+def test_weights_follow_the_rows_that_samplers_pick(in_search):
+    X, y, ids = cohort()
+    seen = []
+
+    class Weighed(Spy):
+        def fit(self, X, y, sample_weight):
+            seen.append(np.array_equal(sample_weight, X[:, 0]))
+            return super().fit(X, y)
+
+    model = imbalanced.make_pipeline(RandomOverSampler(), RandomUnderSampler(), Weighed())
+    model = GridSearchCV(model, {}, cv=2) if in_search else model
+    fit_with_groups(model, X, y, groups_of(ids), {"weighed__sample_weight": X[:, 0]})
+    assert seen == [True] * (3 if in_search else 1)
+
+
+def test_balanced_weights_follow_each_permutation():
+    def run(model, **params):
+        test = SelectionAwarePermutationTest(
+            model, cv=2, scoring="neg_log_loss", n_permutations=19, random_state=0
+        )
+        return test.fit(X, IDS % 3 == 0, groups=IDS, **params).null_scores_
+
+    expected = run(lm.LogisticRegression(class_weight="balanced"))
+    assert run(lm.LogisticRegression(), sample_weight="balanced") == pytest.approx(expected, 1e-4)
+    with pytest.raises(ValueError, match="follows from the labels"):
+        run(lm.LogisticRegression(), sample_weight=np.where(IDS % 3 == 0, 2.0, 1.0))
 
 
 class CountsFolds(BaseEstimator):

@@ -35,7 +35,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_grouptest import participant_scorer
+from sklearn_grouptest import GroupedNestedCV, participant_scorer
 from sklearn_grouptest._engine.delivery import fit_with_groups, needs_groups, seeded
 
 from .delivery_cases import Spy, cohort, groups_of, leftovers, owners
@@ -198,6 +198,12 @@ COMPOSITIONS = {
     "one against the rest": lambda: OneVsRestClassifier(search()),
     "one against one": lambda: OneVsOneClassifier(search()),
     "fit asks for groups": lambda: search(make_pipeline(AsksForGroups()), {}),
+    "nested CV in search": lambda: GridSearchCV(
+        GroupedNestedCV(Spy(), cv=2), {"estimator__shift": [0, 0.1]}, cv=2
+    ),
+    "nested CV after a sampler": lambda: sampled(
+        RandomUnderSampler(), GroupedNestedCV(search(), cv=2)
+    ),
     "under-sampler": lambda: sampled(RandomUnderSampler(), search(scoring=scorer_with_groups)),
     "over-sampler": lambda: sampled(RandomOverSampler(), search(scoring=scorer_with_groups)),
     "two samplers": lambda: sampled(
@@ -224,8 +230,8 @@ def fresh_record():
 
 def crossings():
     """Predictions for rows that a spy has not seen, of participants that it has."""
-    everything = len(cohort()[1])  # boosting predicts all of its rows, to weigh them
-    record = [(train, rows) for train, rows in Spy.record if len(rows) < everything]
+    # Boosting predicts all of its rows, to weigh them: that is no split.
+    record = [(train, rows) for train, rows in Spy.record if not train <= rows]
     unseen = [(train, rows - train) for train, rows in record if rows - train]
     return unseen, [pair for pair in unseen if {p for p, _ in pair[0]} & {p for p, _ in pair[1]}]
 
@@ -247,6 +253,24 @@ def test_no_participant_crosses_an_inner_split(name, routing):
     assert type(fitted) is type(estimator)
     assert not leftovers(fitted)
     assert len(pickle.loads(pickle.dumps(fitted)).predict(X)) == len(y)
+
+
+@pytest.mark.parametrize("name", COMPOSITIONS)
+def test_through_nested_cv_with_either_engine_and_routing(name):
+    X, y, ids = cohort(80)
+    estimator = COMPOSITIONS[name]()
+    before = pickle.dumps(estimator)
+    predictions = []
+    for engine, routing in (("auto", True), ("sklearn", False)):
+        Spy.record.clear()
+        nested = GroupedNestedCV(estimator, cv=2, refit=False, engine=engine, random_state=0)
+        with sklearn.config_context(enable_metadata_routing=routing):
+            predictions.append(nested.fit(X, y, groups=ids).row_predictions_)
+        held_out, crossed = crossings()
+        assert any(len(train) + len(rows) < 0.7 * len(y) for train, rows in held_out)
+        assert not crossed
+    np.testing.assert_array_equal(*predictions)
+    assert pickle.dumps(estimator) == before
 
 
 @pytest.mark.parametrize("name", ["search", "RFECV", "calibration", "stacking", "threshold"])

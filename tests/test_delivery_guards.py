@@ -94,6 +94,7 @@ def search(estimator=None, **options):
         (search(Fragile()), r"\{'shift': 0.1\} could not be fitted: RuntimeError: no convergence"),
         (search(Fragile(), n_jobs=2), r"\{'shift': 0.1\} could not be fitted"),
         (search(scoring=nan_score), r"\{'shift': 0.1\} got the score nan"),
+        (search(scoring=nan_score, error_score=0), "got the score nan"),
         (search(scoring=raising_score), r"\{'shift': 0.1\} could not be scored: ZeroDivision"),
         (search(scoring={"a": "f1", "b": nan_score}, refit="b"), "got the b score nan"),
         (search(scoring=participant_scorer("r2")), "r2 scores a regression"),
@@ -121,9 +122,7 @@ def test_a_broken_trial_stops_optuna():
         seeded(cls(Spy(), space, study=study), 0)
 
 
-@pytest.mark.parametrize(
-    "options", [{"estimator": Fragile()}, {"scoring": nan_score}, {"scoring": raising_score}]
-)
+@pytest.mark.parametrize("options", [{"estimator": Fragile()}, {"scoring": raising_score}])
 def test_the_users_error_score_is_honoured(options):
     with pytest.warns(Warning, match="fail|shift"):
         results = fit(search(error_score=-7, **options)).cv_results_

@@ -15,6 +15,7 @@ from sklearn.metrics import make_scorer
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ..._core.checks import n_rows
+from ..._core.index import Index
 from ..._core.seeds import child_seed
 from ..._splitters import StratifiedParticipantShuffleSplit
 from ...exceptions import AnalysisError, LeakageWarning
@@ -28,10 +29,12 @@ from .needs import (
     has_default_ridge,
     is_sampler,
     needs_groups,
+    resamples_rows,
+    scoring_needs_groups,
     splits_rows,
 )
 from .rows import ROWS, Source, Splits, requested, requesting
-from .scoring import GuardedScorer, asks_for_groups, own_scorers, threshold_scorer
+from .scoring import asks_for_groups, own_scorers, replacement_scorer
 from .target_encoding import cross_fit
 from .tree import children, is_frozen, is_kind, is_search, params_of, takes, takes_any, walk
 
@@ -48,6 +51,8 @@ _SLICE_PARAMETERS = (
     *("CalibratedClassifierCV", "TunedThresholdClassifierCV", "BaseBagging"),
     *("OneVsOneClassifier", "LogisticRegressionCV", "_BaseRidgeCV"),
 )
+# These take fit parameters only under metadata routing.
+_ONLY_ROUTE = ("RFECV", "SequentialFeatureSelector", "TunedThresholdClassifierCV")
 # Like searches, these carry on after a candidate fails.
 _HIDE_FAILURES = ("SequentialFeatureSelector", "_BaseRidgeCV")
 
@@ -111,6 +116,9 @@ class Visit:
             own = {name: value for name, value in params.items() if name not in (ROWS, "groups")}
             if self.by_request and self.routed is not None and own:
                 own = requested(node, method, own)
+            own = self.source.resampled(own)
+            if groups is None and own and resamples_rows(node):
+                groups = Groups(Index.of_rows(n_rows(X)), None, 0)  # to follow the weights
             if groups is None:
                 result = _call(node, method, X, y, own, self.by_request and bool(own))
             else:
@@ -216,7 +224,8 @@ def _prepare(
     scorer_needs = "scoring" in own and asks_for_groups(own["scoring"], own.get("estimator"))
 
     slices = _slices_parameters(node)
-    carries_rows = slices and (parts_need or scorer_needs)
+    routes_names = bool(names) and not by_request and is_kind(node, *_ONLY_ROUTE)
+    carries_rows = slices and (parts_need or scorer_needs or routes_names)
     source = Source(type(node).__name__, groups)
     if not slices and not _keeps_rows(node):
         resamples = "sampling_strategy" in own or is_kind(node, "BaseBagging", "AdaBoostRegressor")
@@ -225,10 +234,8 @@ def _prepare(
 
     if splits_rows(node):
         changes["cv"] = Splits(_splitter(node.cv, groups), X, y, source)
-    if scorer_needs and is_kind(node, "TunedThresholdClassifierCV"):
-        changes["scoring"] = threshold_scorer(node.scoring, source)
-    elif scorer_needs or ("scoring" in own and hides_failures):
-        changes["scoring"] = GuardedScorer(node.scoring, source, policy, names, by_request)
+    if scorer_needs or routes_names or ("scoring" in own and hides_failures):
+        changes["scoring"] = replacement_scorer(node, source, policy, names, by_request)
     if own.get("memory") is not None:
         changes["memory"] = None  # a cached step is a clone, and skips its hook
 
@@ -239,9 +246,9 @@ def _prepare(
         policy=policy if hides_failures else None,
         offers_weights=is_kind(node, "BaseBagging", "CalibratedClassifierCV"),
     )
+    every_part = carries_rows or hides_failures or resamples_rows(node)
     for part in parts:
-        wanted = carries_rows or hides_failures or is_sampler(part) or needs_groups(part)
-        if wanted and not is_frozen(part):
+        if (every_part or needs_groups(part)) and not is_frozen(part):
             hook(part, visit)
     return changes, carries_rows
 
@@ -273,7 +280,8 @@ def _restore(node: Any, changes: dict[str, Any], originals: dict[str, Any]) -> N
     for name, original in originals.items():
         setattr(node, name, original)
     if "scoring" in changes:
-        if "_curve_scorer" in state:  # predict reads only the positive label from it
+        if "_curve_scorer" in state and scoring_needs_groups(node.scoring):
+            # It holds the training rows, and predict reads only the positive label from it.
             positive = node._curve_scorer._get_pos_label()
             node._curve_scorer = make_scorer(node.scoring, pos_label=positive)
         if state.get("scorer_") is changes["scoring"]:

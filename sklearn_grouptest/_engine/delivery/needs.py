@@ -27,6 +27,8 @@ def needs_groups(estimator: Any) -> bool:
 
 def candidates_need_groups(search: Any) -> bool:
     """Whether any candidate of a search may need groups."""
+    if not grids(search):  # it makes up its own
+        return True
     for grid in grids(search):
         for key, values in grid.items():
             if key.rpartition("__")[2] in ("cv", "scoring", "final_estimator"):
@@ -104,6 +106,10 @@ def names_groups(scorer: Any) -> bool:
 
 def is_sampler(node: Any) -> bool:
     return hasattr(node, "fit_resample") and not hasattr(node, "steps")
+
+
+def resamples_rows(node: Any) -> bool:
+    return is_kind(node, "Pipeline") and any(is_sampler(step) for _, step in node.steps)
 
 
 def invents_rows(node: Any) -> bool:

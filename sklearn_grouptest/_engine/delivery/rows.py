@@ -15,6 +15,7 @@ from ..._core.checks import n_rows
 from ..._core.types import Array
 from ..inner_splits import Groups, inner_splits
 from .failures import Refusal
+from .fit_params import fit_params_for
 from .needs import invents_rows, split_after_sampler
 
 #: The fit and score parameter in which row numbers travel, sliced by scikit-learn along with X.
@@ -39,6 +40,8 @@ class Source:
     known_sets: list[Array] = field(default_factory=list)
     #: The sampler after which the rows have no participants.
     lost_at: Any = None
+    #: For each sampler so far, the number of rows that it got and those that it picked.
+    picks: list[tuple[int, Array]] = field(default_factory=list)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         return self
@@ -75,6 +78,13 @@ class Source:
             self.lost_at = sampler
         else:
             self.groups = self.groups.take(np.asarray(rows))
+            self.picks.append((n_rows(X), np.asarray(rows)))
+
+    def resampled(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Make per-row fit parameters follow the rows that samplers have picked."""
+        for n_before, rows in self.picks if self.lost_at is None else []:
+            params = fit_params_for(params, rows, None, None, n_before)
+        return params
 
     def _rows_of_ids(self, ids: Any) -> Array | None:
         """Any row of a participant stands for all of them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 import warnings
@@ -97,7 +98,8 @@ class GuardedScorer:
                     scores[part.name] = self._checked(part.name, score, estimator)
                 except Exception as error:
                     cause = f"could not be scored: {describe(error)}"
-                    scores[part.name] = self._failed(part.name, cause, estimator)
+                    excuse = self.policy.error_score
+                    scores[part.name] = self._failed(part.name, cause, estimator, excuse)
         return scores if self.several else scores["score"]
 
     def _score(self, part: _Part, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> Any:
@@ -125,17 +127,21 @@ class GuardedScorer:
             return score(X, y, **given)
 
     def _checked(self, metric: str, score: Any, estimator: Any) -> float:
-        score = float(score)
-        if math.isfinite(score):
-            return score
-        return self._failed(metric, not_finite(metric, score), estimator)
+        """As in scikit-learn, ``error_score`` stands for an error, not for an undefined score."""
+        try:
+            if math.isfinite(score):
+                return float(score)
+            cause = not_finite(metric, score)
+        except (TypeError, ValueError) as error:
+            cause = f"could not be scored: {describe(error)}"
+        return self._failed(metric, cause, estimator, None)
 
-    def _failed(self, metric: str, cause: str, estimator: Any) -> float:
+    def _failed(self, metric: str, cause: str, estimator: Any, excuse: float | None) -> float:
         stop = self.policy.stop(estimator, cause)
-        if self.policy.error_score is None and self.policy.decides(metric):
+        if excuse is None and self.policy.decides(metric):
             raise stop
         warnings.warn(str(stop), FitFailedWarning, stacklevel=2)
-        return math.nan if self.policy.error_score is None else self.policy.error_score
+        return math.nan if excuse is None else excuse
 
 
 @dataclass(frozen=True)
@@ -178,7 +184,7 @@ class _ThresholdMetric:
         return float(self.scorer._sign * self.scorer._score_func(y, predictions, **given))
 
 
-def threshold_scorer(scorer: Any, source: Source) -> Any:
+def _threshold_scorer(scorer: Any, source: Source) -> Any:
     """``TunedThresholdClassifierCV`` takes only what ``make_scorer`` makes."""
     is_ours = isinstance(scorer, ParticipantScorer)
     pos_label = scorer.pos_label if is_ours else scorer._get_pos_label()
@@ -186,3 +192,21 @@ def threshold_scorer(scorer: Any, source: Source) -> Any:
     with config_context(enable_metadata_routing=True):
         made = make_scorer(_ThresholdMetric(scorer, source), **options)
         return made.set_score_request(**{ROWS: True, "sample_weight": False})
+
+
+def _weighted_threshold_scorer(node: Any) -> Any:
+    """An ordinary scorer that takes weights if it can, as the scorer of a search does."""
+    scorer = copy.deepcopy(check_scoring(node.estimator, node.scoring))
+    with config_context(enable_metadata_routing=True):
+        return scorer.set_score_request(sample_weight=_Part.of("score", scorer).takes_weights)
+
+
+def replacement_scorer(
+    node: Any, source: Source, policy: Policy, names: list[str], by_request: bool
+) -> Any:
+    """What ``node`` is given as ``scoring`` for one fit with the fit parameters ``names``."""
+    if not is_kind(node, "TunedThresholdClassifierCV"):
+        return GuardedScorer(node.scoring, source, policy, names, by_request)
+    if scoring_needs_groups(node.scoring):
+        return _threshold_scorer(node.scoring, source)
+    return _weighted_threshold_scorer(node)

@@ -29,7 +29,7 @@ def is_frozen(node: Any) -> bool:
 
 def is_kind(node: Any, *names: str) -> bool:
     """``isinstance`` by class name, for classes that are private, optional or slow to import."""
-    return not _class_names(type(node)).isdisjoint(names)
+    return not _class_names(node.__class__).isdisjoint(names)
 
 
 @cache
