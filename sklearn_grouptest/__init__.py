@@ -1,6 +1,14 @@
 """Participant-level permutation tests and grouped validation for scikit-learn."""
 
 from . import datasets, exceptions, metrics
+from ._audit.leakage import check_leakage
+from ._audit.windows.audit import audit_windows
+from ._audit.windows.join import join_predictions
+from ._audit.windows.overlaps import audit_window_overlaps
+from ._audit.windows.sliding import sliding_windows
+from ._audit.windows.targets import audit_window_targets
+from ._inference.matching import match_participants
+from ._inference.multiplicity import adjust_pvalues
 from ._inference.permutation import SelectionAwarePermutationTest
 from ._nested_cv import GroupedNestedCV
 from ._splitters import (
@@ -13,13 +21,21 @@ from .metrics import participant_scorer
 
 __all__ = [
     "GroupedNestedCV",
-    "SelectionAwarePermutationTest",
     "RepeatedStratifiedParticipantKFold",
+    "SelectionAwarePermutationTest",
     "StratifiedParticipantKFold",
     "StratifiedParticipantShuffleSplit",
     "__version__",
+    "adjust_pvalues",
+    "audit_window_overlaps",
+    "audit_window_targets",
+    "audit_windows",
+    "check_leakage",
     "datasets",
     "exceptions",
+    "join_predictions",
+    "match_participants",
     "metrics",
     "participant_scorer",
+    "sliding_windows",
 ]

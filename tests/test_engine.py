@@ -96,9 +96,9 @@ def test_each_candidate_gets_its_own_path():
 
 
 def test_a_broken_batch_kernel_fails_its_check(monkeypatch):
-    honest = linear.LinearKernel.predict
+    honest = linear.LinearKernel.estimate
     monkeypatch.setattr(
-        linear.LinearKernel, "predict", lambda *args: [(v * 1.001, d) for v, d in honest(*args)]
+        linear.LinearKernel, "estimate", lambda *args: [(v * 1.001, d) for v, d in honest(*args)]
     )
     (path,) = assert_engines_agree(LogisticRegression())
     assert path.path == "sklearn"
@@ -117,13 +117,13 @@ def test_a_broken_tree_kernel_fails_its_check(monkeypatch):
 
 
 def test_the_check_does_not_see_who_has_which_label(monkeypatch):
-    honest, seen = linear.LinearKernel.predict, []
+    honest, seen = linear.LinearKernel.estimate, []
 
     def spy(kernel, handles, folds, response):
         seen.append(folds.labels.copy())
         return honest(kernel, handles, folds, response)
 
-    monkeypatch.setattr(linear.LinearKernel, "predict", spy)
+    monkeypatch.setattr(linear.LinearKernel, "estimate", spy)
     labels = y[np.unique(groups, return_index=True)[1]]
     checked = []
     for labelling in (labels, np.roll(labels, 1)):

@@ -190,7 +190,7 @@ class NeverFitted(LogisticRegression):
     ("data", "options", "message"),
     [
         ((X, y), {}, "groups is missing"),
-        ((X, y, "participant"), {}, "Pass the column itself"),
+        ((X, y, "participant"), {}, "one value per row"),
         ((X, y[1:], groups), {}, "Inputs differ in length"),
         ((X, y, [None, *ids[1:]]), {}, "groups has missing"),
         ((X, y, [0, *map(str, groups)][:-1]), {}, r"ambiguous.*\(0, '0'\)"),

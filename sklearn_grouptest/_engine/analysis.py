@@ -18,11 +18,12 @@ from ..metrics._responses import Need, n_columns
 from .design import Design
 from .dispatch import EngineReport
 from .failure import Failure, renumbered
-from .fitter import Fitter, Route
+from .fitter import Fitter, Predictions, Route
 from .folds import Folds
 from .outputs import Outputs, Scored, TestRows
 from .scoring import Statistic
-from .search import Candidate, Search, describe_error
+from .search import Candidate, Search
+from .search_loop import SearchLoop
 from .splitting import all_rows
 
 _MAX_BATCH = 32
@@ -49,6 +50,8 @@ class HeldOut:
     outputs: list[Outputs]
     #: The parameters chosen in each fold.
     chosen: list[dict[str, Any]]
+    #: (T,) the number of the candidate that each fold used
+    winners: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +90,10 @@ class Analysis:
 
     def scores(self, batch: Batch) -> Array:
         """(L, n_metrics) the nested score of each labelling."""
+        roughly = all(one.scorer.native is not None for one in self.statistics.values())
         with self._located(batch):
-            held_out = self._predict(self._folds(batch))
+            held_out = self._predict(self._folds(batch), roughly)
+            self._complete(held_out, self._decisive(held_out))
         return self.repeat_scores(held_out, batch).mean(axis=2)
 
     def repeat_scores(self, held_out: HeldOut, batch: Batch) -> Array:
@@ -107,26 +112,27 @@ class Analysis:
         rows = TestRows(held_out.folds, self.cohort.participants)
         return rows.scored(outputs, scorer.aggregate, scorer.weighting)
 
-    def held_out(self, labels: Array) -> HeldOut:
-        """The predictions under one labelling, with its folds spread over the workers."""
+    def held_out(self, labels: Array, folds: Folds | None = None) -> HeldOut:
+        """The predictions under one labelling, with its folds (or these) spread over the workers."""
         with self._located(Batch(labels[None])):
-            folds = self._folds(Batch(labels[None]))
+            folds = self._folds(Batch(labels[None])) if folds is None else folds
             everything = np.arange(len(folds))
             together = all(route.handle is not None for route in self.routes)
             size = _MAX_BATCH if together else 1
             tasks = [
                 _Part(folds[t : t + size], everything[t : t + size]) for t in everything[::size]
             ]
-            outputs, chosen = [Outputs.empty(folds) for _ in self.needs], []
+            outputs, chosen, winners = [Outputs.empty(folds) for _ in self.needs], [], []
             n_jobs = self.n_jobs if len(tasks) > 1 and n_workers(self.n_jobs) > 1 else 1
             with run_tasks(
                 _predict_part, self, tasks, n_jobs=n_jobs, total=len(folds), description="Folds"
             ) as parts:
-                for task, (found, params) in zip(tasks, parts, strict=True):
-                    chosen += params
-                    for into, part in zip(outputs, found, strict=True):
+                for task, found in zip(tasks, parts, strict=True):
+                    chosen += found.chosen
+                    winners.append(found.winners)
+                    for into, part in zip(outputs, found.outputs, strict=True):
                         into.put(task.problems, part)
-        return HeldOut(folds, outputs, chosen)
+        return HeldOut(folds, outputs, chosen, np.concatenate(winners))
 
     def best_scores(self, batch: Batch) -> Array:
         """(L, 1) the search's ``best_score_`` on all the rows, under each labelling."""
@@ -137,7 +143,8 @@ class Analysis:
         with self._located(batch, outer=False):
             if self.search is not None:
                 sets = all_rows(self.cohort, len(batch))
-                means = self.search.mean_scores(self.fitter, self.routes, batch.labellings, sets)
+                loop = SearchLoop(self.search, self.fitter, self.routes, exact_best=True)
+                means = loop.mean_scores(batch.labellings, sets)
                 return means.max(axis=1), [self.candidates[c].params for c in means.argmax(axis=1)]
             scores, params = [], []
             for number, labels in enumerate(batch.labellings):
@@ -164,24 +171,44 @@ class Analysis:
         with self._located(batch, outer=False):
             return self.design.folds(self.cohort, batch.labellings)
 
-    def _predict(self, folds: Folds) -> HeldOut:
+    def _predict(self, folds: Folds, roughly: bool = False) -> HeldOut:
         winners = np.zeros(len(folds), dtype=np.intp)
         if self.search is not None:
-            means = self.search.mean_scores(self.fitter, self.routes, folds.labels, folds.train)
-            winners = means.argmax(axis=1)
+            loop = SearchLoop(self.search, self.fitter, self.routes)
+            winners = loop.mean_scores(folds.labels, folds.train).argmax(axis=1)
         outputs = [Outputs.empty(folds) for _ in self.needs]
-        chosen = [self.candidates[c].params for c in winners]
+        pending = np.zeros(len(folds), dtype=bool)
         for c in np.unique(winners):
             won = np.flatnonzero(winners == c)
-            (result,) = self.fitter.predict([self.routes[c]], folds[won], self.needs)
-            for t, error in result.errors.items():
-                raise Failure(won[t], describe_error(self.candidates[c], error)) from error
+            (result,), (pending[won],) = self.fitter.predict_batched(
+                [self.routes[c]], folds[won], self.needs, roughly
+            )
             for into, part in zip(outputs, result.outputs, strict=True):
                 into.put(won, part)
-            if self.search is None:
-                for t, params in result.chosen.items():
-                    chosen[won[t]] = params
-        return HeldOut(folds, outputs, chosen)
+        held_out = HeldOut(folds, outputs, [self.candidates[c].params for c in winners], winners)
+        self._complete(held_out, pending)
+        return held_out
+
+    def _complete(self, held_out: HeldOut, pending: Array) -> None:
+        """Fit the winners of the pending folds step by step."""
+        results = [Predictions(held_out.outputs) for _ in self.routes]
+        pairs = (held_out.winners == np.arange(len(results))[:, None]) & pending
+        self.fitter.complete(results, pairs, self.routes, held_out.folds, self.needs)
+        for candidate, result in zip(self.candidates, results, strict=True):
+            for t, error in result.errors.items():
+                raise Failure(t, candidate.failed(error)) from error
+            for t, params in result.chosen.items() if self.search is None else ():
+                held_out.chosen[t] = params
+
+    def _decisive(self, held_out: HeldOut) -> Array:
+        """(T,) the approximate folds of the labellings whose score their error could change."""
+        error = np.max([outputs.error for outputs in held_out.outputs], axis=0)
+        decisive = np.zeros(len(error), dtype=bool)
+        for statistic in self.statistics.values() if error.any() else ():
+            extremes = self.scored(held_out, statistic).extremes(error)
+            low, high = (statistic.repeat_scores(one, self.design).ravel() for one in extremes)
+            decisive |= np.repeat(low != high, len(error) // len(low))
+        return decisive & (error > 0)
 
     @contextmanager
     def _located(self, batch: Batch, outer: bool = True) -> Iterator[None]:
@@ -207,7 +234,6 @@ class _Part:
         return len(self.problems)
 
 
-def _predict_part(analysis: Analysis, part: _Part) -> tuple[list[Outputs], list[dict[str, Any]]]:
+def _predict_part(analysis: Analysis, part: _Part) -> HeldOut:
     with analysis._located(Batch(part.folds.labels)), renumbered(part.problems):
-        held_out = analysis._predict(part.folds)
-    return held_out.outputs, held_out.chosen
+        return analysis._predict(part.folds)

@@ -1,6 +1,6 @@
 """A failure on its way up: each loop that it passes adds where it happened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._core.types import Array
@@ -16,10 +16,14 @@ class Failure(Exception):
 
 
 @contextmanager
-def renumbered(problems: Array, place: Callable[[int], str] = lambda _: "") -> Iterator[None]:
-    """Inside the block, problem t is the caller's ``problems[t]``."""
+def renumbered(problems: Array, noun: str = "") -> Iterator[None]:
+    """Inside the block, problem t is the caller's ``problems[t]``.
+
+    With a ``noun``, several problems make up one of the caller's, and the text says which it was.
+    """
     try:
         yield
     except Failure as failure:
-        text = place(failure.problem) + failure.text
-        raise Failure(problems[failure.problem], text) from failure.__cause__
+        owner = problems[failure.problem]
+        place = f"{noun} {(problems[: failure.problem] == owner).sum()}, " if noun else ""
+        raise Failure(owner, place + failure.text) from failure.__cause__

@@ -43,10 +43,25 @@ class Fitter:
     kernel: BatchKernel | None
 
     def predict(
-        self, routes: Sequence[Route], folds: Folds, needs: Sequence[Need], go_on: bool = False
+        self, routes: Sequence[Route], folds: Folds, needs: Sequence[Need]
     ) -> list[Predictions]:
-        """Unless ``go_on`` is set, the first error ends the work and leaves the rest unfilled."""
         results, pending = self.predict_batched(routes, folds, needs)
+        self.complete(results, pending, routes, folds, needs)
+        return results
+
+    def complete(
+        self,
+        results: list[Predictions],
+        pending: Array,
+        routes: Sequence[Route],
+        folds: Folds,
+        needs: Sequence[Need],
+        go_on: bool = False,
+    ) -> None:
+        """Fit the pending (candidate, problem) pairs step by step, into ``results``.
+
+        Unless ``go_on`` is set, the first error ends the work and leaves the rest unfilled.
+        """
         ascending = np.all(folds.units.order[1:] > folds.units.order[:-1])
         validated = np.zeros(len(routes), dtype=bool)
         for t in np.flatnonzero(pending.any(axis=0)):
@@ -62,18 +77,23 @@ class Fitter:
                     if isinstance(fit, Exception):
                         results[c].errors[t] = fit
                         if not go_on:
-                            return results
+                            return
                         continue
                     validated[c] = True
                     results[c].chosen[t] = fit.chosen
                     for into, (values, margin) in zip(results[c].outputs, fit.outputs, strict=True):
                         into.values[t, :size], into.margin[t] = values[layout], margin
-        return results
+                        into.error[t] = 0
 
     def predict_batched(
-        self, routes: Sequence[Route], folds: Folds, needs: Sequence[Need]
+        self, routes: Sequence[Route], folds: Folds, needs: Sequence[Need], roughly: bool = False
     ) -> tuple[list[Predictions], Array]:
-        """What the batch kernel can do, and the (candidate, problem) pairs that are left."""
+        """What the batch kernel can do, and the (candidate, problem) pairs that are left.
+
+        With ``roughly``, two-class outputs may come with an error, and the caller completes those
+        whose error could change its result.
+        """
+        roughly = roughly and folds.classes is not None and len(folds.classes) == 2
         pending = np.ones((len(routes), len(folds)), dtype=bool)
         batched = [c for c, route in enumerate(routes) if route.handle is not None]
         regular = np.flatnonzero(_is_regular(folds)) if batched else np.arange(0)
@@ -85,11 +105,13 @@ class Fitter:
             pending[np.ix_(batched, regular)] = False
             for response in sorted({r for wanted in responses.values() for r in wanted}):
                 asked = [c for c in batched if response in responses[c]]
-                answers = self.kernel.predict([routes[c].handle for c in asked], subset, response)
-                for c, (values, declined) in zip(asked, answers, strict=True):
+                answers = self.kernel.estimate([routes[c].handle for c in asked], subset, response)
+                for c, (values, error) in zip(asked, answers, strict=True):
                     if response == "predict" and folds.classes is not None:
                         values = votes(values[..., 0], folds.classes)
-                    outputs = Outputs(values, np.full(len(values), response == "decision_function"))
+                    margin = np.full(len(values), response == "decision_function")
+                    outputs = Outputs(values, margin, error)
+                    declined = np.isinf(error) if roughly and response != "predict" else error > 0
                     if not complete:
                         part, outputs = outputs, Outputs.empty(folds)
                         outputs.put(regular, part)

@@ -33,17 +33,17 @@ class BatchKernel(Protocol):
     def add(self, steps: Sequence[Any]) -> tuple[Any, str]:
         """Accept a candidate's unfitted steps, giving a handle and a name; or raise Unsupported."""
 
-    def predict(
+    def estimate(
         self, handles: Sequence[Any], folds: Folds, response: Response
     ) -> list[tuple[Array, Array]]:
-        """Return ``(outputs, declined)`` for each handle.
+        """Return ``(outputs, error)`` for each handle.
 
         ``outputs`` is (T, width, k) float64, aligned with ``folds.test.padded`` and finite in the
         padding. k is the number of classes for probabilities and for margins, except that with two
         classes it is 1 (the second class's column). ``predict`` gives k = 1: the index of the
-        class, or the regression output. ``declined`` is (T,) bool: the problems whose answer may
-        differ from scikit-learn's, or for which it would warn or raise. The default path refits
-        those. No training set repeats a row or lacks a class.
+        class, or the regression output. ``error`` (T,) is how far a problem's outputs may be from
+        scikit-learn's: 0 for rounding alone, and infinite where the kernel has no answer or
+        scikit-learn would raise. No training set repeats a row or lacks a class.
         """
 
 

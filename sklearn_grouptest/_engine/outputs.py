@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,15 +22,18 @@ class Outputs:
     values: Array
     #: (T,) whether the values are margins and not probabilities
     margin: Array
+    #: (T,) how far the values may be from scikit-learn's; 0 unless approximations were asked for
+    error: Array
 
     @classmethod
     def empty(cls, folds: Folds) -> Outputs:
         shape = (*folds.test.valid.shape, n_columns(folds.classes))
-        return cls(np.zeros(shape), np.zeros(len(folds), dtype=bool))
+        return cls(np.zeros(shape), np.zeros(len(folds), dtype=bool), np.zeros(len(folds)))
 
     def put(self, problems: Array, part: Outputs) -> None:
         self.values[problems, : part.values.shape[1]] = part.values
         self.margin[problems] = part.margin
+        self.error[problems] = part.error
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +54,16 @@ class Scored:
     def score(self, scorer: ParticipantScorer) -> Array:
         return scorer.compute(self.y, self.values, self.weights, self.margin, self.classes)
 
-    def part(self, sets: slice = slice(None), slots: Array | slice = slice(None)) -> Scored:
+    def part(self, sets: Array | slice = slice(None), slots: Array | slice = slice(None)) -> Scored:
         margin = np.broadcast_to(self.margin, self.y.shape)
         arrays = (self.y, self.values, self.weights, margin, self.unit)
-        y, values, weights, margin, unit = (array[sets, slots] for array in arrays)
+        y, values, weights, margin, unit = (array[sets][:, slots] for array in arrays)
         return Scored(y, values, weights, margin, unit, self.n_units, self.classes)
+
+    def extremes(self, error: Array) -> tuple[Scored, Scored]:
+        """The worst and the best that two-class outputs, each within ``error`` (T,), could be."""
+        shift = (error[:, None] * (2 * self.y - 1))[..., None]
+        return replace(self, values=self.values - shift), replace(self, values=self.values + shift)
 
     def ranked(self) -> Scored:
         """Replace each score by its quantile rank within its set."""

@@ -15,7 +15,6 @@ from ..metrics._scorer import ParticipantScorer
 from .design import Design
 from .failure import Failure
 from .outputs import Scored
-from .search import describe_undefined
 
 POOLINGS = ("auto", "raw", "rank", "fold_mean")
 
@@ -86,6 +85,13 @@ class Statistic:
                 raise Failure(first, describe_undefined(self.scorer))
             raise Failure(first * per_repeat, f"as pooled: {describe_undefined(self.scorer)}")
         return scores.reshape(-1, design.n_repeats, per_repeat if by_fold else 1).mean(axis=2)
+
+
+def describe_undefined(scorer: ParticipantScorer) -> str:
+    return (
+        f"{scorer.name} is not finite. If the held-out participants lack a class, use fewer "
+        "folds or a stratified splitter."
+    )
 
 
 def scores_or_nan(scorer: ParticipantScorer, parts: Sequence[Scored]) -> Array:

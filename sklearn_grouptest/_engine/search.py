@@ -1,40 +1,31 @@
-"""The search loop: what GridSearchCV chooses, for many training sets at once."""
+"""Reading a scikit-learn search: its candidates, and the rules by which it chooses."""
 
 from __future__ import annotations
 
 import copy
 import numbers
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
-from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import (
     GridSearchCV,
     ParameterGrid,
     ParameterSampler,
     RandomizedSearchCV,
 )
+from sklearn.neighbors import KNeighborsClassifier
 
 from .._core.cohort import Cohort
 from .._core.types import Array
 from ..metrics import _responses
-from ..metrics._responses import Need, final_step, n_columns
+from ..metrics._responses import Need
 from ..metrics._scorer import ParticipantScorer
-from .failure import Failure, renumbered
-from .fitter import Fitter, Route
-from .folds import Folds, RowSets
 from .inner_splits import Groups, inner_splitter
 from .kernel import Unsupported
-from .outputs import Scored, TestRows
-from .splitting import split_sets
-from .ties import rescore_as_sklearn
-
-_MAX_OUTPUTS = 2**22
-_NEAR_TIE = 1e-12
+from .steps import flatten
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +35,9 @@ class Candidate:
 
     def __str__(self) -> str:
         return " ".join(str(self.params or self.estimator).split())
+
+    def failed(self, error: Exception) -> str:
+        return f"candidate {self}: {type(error).__name__}: {error}"
 
 
 def list_candidates(search: Any) -> list[Candidate] | None:
@@ -97,95 +91,12 @@ class Search:
         error_score = search.error_score if number else None
         return cls(candidates, cv, scorer, need, scorer is not scoring, error_score)
 
-    def mean_scores(
-        self, fitter: Fitter, routes: Sequence[Route], labels: Array, sets: RowSets
-    ) -> Array:
-        """(S, candidates) the cross-validated scores within each of S sets, under its labels."""
-        cohort = fitter.stepwise.cohort
-        per_set = cohort.n_rows * n_columns(cohort.classes) * len(routes)
-        per_set *= getattr(self.cv, "n_repeats", 1)
-        step = max(1, _MAX_OUTPUTS // per_set)
-        means = []
-        for start in range(0, len(sets), step):
-            some = np.arange(start, min(start + step, len(sets)))
-            with renumbered(some):
-                groups = fitter.stepwise.groups
-                folds, owners = split_sets(self.cv, cohort, labels[some], sets[some], groups)
-                number = np.arange(len(owners)) - np.searchsorted(owners, owners)
-                with renumbered(owners, lambda t, number=number: f"inner fold {number[t]}, "):
-                    means.append(self._evaluate(fitter, routes, folds, owners))
-        return np.concatenate(means)
-
-    def _evaluate(
-        self, fitter: Fitter, routes: Sequence[Route], folds: Folds, owners: Array
-    ) -> Array:
-        results = fitter.predict(routes, folds, [self.need], go_on=self.error_score is not None)
-        for candidate, result in zip(self.candidates, results, strict=True):
-            for t, error in result.errors.items():
-                if self.error_score is None:
-                    raise Failure(t, describe_error(candidate, error)) from error
-                warnings.warn(
-                    f"A fit failed and scored error_score={self.error_score}: {error}",
-                    FitFailedWarning,
-                    stacklevel=1,
-                )
-        rows = TestRows(folds, fitter.stepwise.cohort.participants)
-        scorer = self.scorer
-        scored = [rows.scored(r.outputs[0], scorer.aggregate, scorer.weighting) for r in results]
-        scores = np.stack([one.score(scorer) for one in scored])
-        failed = np.zeros(scores.shape, dtype=bool)
-        for c, result in enumerate(results):
-            failed[c, list(result.errors)] = True
-        for c, t in np.argwhere(~np.isfinite(scores) & ~failed)[:1]:
-            raise Failure(t, f"candidate {self.candidates[c]}: {describe_undefined(scorer)}")
-        if self.error_score is not None:
-            scores[failed] = self.error_score
-        means = _mean_by_owner(scores, owners)
-        if self.named and scorer.native is not None and scorer.native.kind == "rank":
-            means = self._break_ties(scored, scores, failed, means, owners)
-        return means
-
-    def _break_ties(
-        self, scored: list[Scored], scores: Array, failed: Array, means: Array, owners: Array
-    ) -> Array:
-        tied = means >= means.max(axis=1, keepdims=True) - _NEAR_TIE
-        tied &= tied.sum(axis=1, keepdims=True) > 1
-        for c, t in np.argwhere(tied[owners].T & ~failed):
-            scores[c, t] = rescore_as_sklearn(self.scorer.metric, scored[c], t)
-        return _mean_by_owner(scores, owners) if tied.any() else means
-
-
-def describe_error(candidate: Candidate, error: Exception) -> str:
-    return f"candidate {candidate}: {type(error).__name__}: {error}"
-
-
-def describe_undefined(scorer: ParticipantScorer) -> str:
-    return (
-        f"{scorer.name} is not finite. If the held-out participants lack a class, use fewer "
-        "folds or a stratified splitter."
-    )
-
-
-def _mean_by_owner(scores: Array, owners: Array) -> Array:
-    """(S, candidates), summed in the order of GridSearchCV, which picks the first of equal means."""
-    counts = np.bincount(owners)
-    means = np.empty((len(counts), len(scores)))
-    for count in np.unique(counts):
-        same = np.ascontiguousarray(scores[:, counts[owners] == count])
-        means[counts == count] = same.reshape(len(scores), -1, count).mean(axis=2).T
-    return means
-
 
 def _default_metric(candidates: list[Candidate]) -> str:
-    methods = {getattr(type(final_step(c.estimator)), "score", None) for c in candidates}
-    wrappers = {type(c.estimator).__module__.partition(".")[0] for c in candidates}
-    own_pipelines = all(final_step(c.estimator) is c.estimator for c in candidates) or wrappers <= {
-        "sklearn",
-        "imblearn",
-    }
-    if own_pipelines and methods == {ClassifierMixin.score}:
+    methods = {getattr(type(flatten(c.estimator)[-1]), "score", None) for c in candidates}
+    if methods <= {ClassifierMixin.score, KNeighborsClassifier.score}:
         return "accuracy"
-    if own_pipelines and methods == {RegressorMixin.score}:
+    if methods == {RegressorMixin.score}:
         return "r2"
     raise Unsupported("the search scores by the estimator's own score method")
 
