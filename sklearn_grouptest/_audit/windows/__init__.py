@@ -1,0 +1,1 @@
+"""Sliding windows, and inference on predictions made on them."""
