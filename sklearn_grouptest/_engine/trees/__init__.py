@@ -1,0 +1,42 @@
+"""Numba kernels that fit the same trees as scikit-learn's forest and boosting classifiers."""
+
+from typing import Any
+
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+
+from ..kernel import Shape, StandIn, Unsupported
+from .settings import BOOSTING, FOREST, checked_parameters
+from .sizes import check_boosting_size, check_forest_size
+
+
+def stand_in(step: Any, shape: Shape) -> StandIn | None:
+    """Return a faster equal of ``step``, or None if it is no tree ensemble that has a kernel.
+
+    Raises Unsupported for settings and sizes at which the step's own ``fit`` should run.
+    """
+    if type(step) is RandomForestClassifier:
+        parameters = checked_parameters(step, FOREST)
+        check_forest_size(parameters, shape)
+        _require_numba()
+        from .forest import Forest
+
+        return Forest(parameters)
+    if type(step) is HistGradientBoostingClassifier:
+        parameters = checked_parameters(step, BOOSTING)
+        check_boosting_size(parameters, shape)
+        _require_numba()
+        from .boosting import Boosting
+
+        return Boosting(parameters)
+    return None
+
+
+def _require_numba() -> None:
+    try:
+        import numba
+    except ImportError as error:
+        raise Unsupported(
+            f"the tree kernels need Numba ({error}); install the extra: sklearn-grouptest[fast]"
+        ) from error
+    if numba.config.DISABLE_JIT:
+        raise Unsupported("NUMBA_DISABLE_JIT is set")
