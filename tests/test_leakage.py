@@ -3,8 +3,17 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, StratifiedGroupKFold
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    StratifiedGroupKFold,
+    cross_val_predict,
+)
+from sklearn.neighbors import KNeighborsClassifier
 
+from sklearn_grouptest import StratifiedParticipantKFold
 from sklearn_grouptest._audit.leakage import check_leakage
 from sklearn_grouptest._stats.design_effect import effective_sample_size
 
@@ -194,3 +203,14 @@ def test_refusals(arguments, message):
     X, y, g = cohort(n=6)
     with pytest.raises(ValueError, match=message):
         check_leakage(X, y, **{"groups": g, **arguments})
+
+
+def test_a_model_that_recognizes_people_scores_only_record_wise():
+    X, y, g = cohort(effect=0)
+    model = KNeighborsClassifier()
+    report = check_leakage(X, y, groups=g, estimator=model, random_state=0)
+    cv = StratifiedParticipantKFold(random_state=0)
+    held_out = cross_val_predict(model, X, y, groups=g, cv=cv, method="predict_proba")[:, 1]
+    assert report.grouped_score == pytest.approx(roc_auc_score(y, held_out))
+    assert report.grouped_score < 0.7 < 0.95 < report.record_wise_score
+    assert "Record-wise roc_auc" in str(report)

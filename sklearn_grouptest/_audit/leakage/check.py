@@ -17,6 +17,7 @@ from .columns import Column, read_columns
 from .duplicates import exact_duplicates, identical_rows, near_duplicates
 from .findings import Finding, LeakageReport
 from .labels import Outcome, giveaway_features, site_confounding, size_confounding
+from .scores import both_scores
 from .splits import Windows, check_splits
 
 # What each check cannot run without.
@@ -30,7 +31,6 @@ _NEEDS = {
     "giveaway_features": ("a dense or smaller X",),
     "label_and_site": ("sites", "one label per participant"),
     "label_and_row_count": ("one label per participant",),
-    "record_wise_optimism": ("estimator",),
 }
 _MAX_NUMERIC_CLASSES = 20
 
@@ -144,6 +144,9 @@ def check_leakage(
         found.append(None if site_index is None else site_confounding(site_index, outcome, alpha))
         found.append(size_confounding(outcome, alpha))
     record_wise = grouped = name = None
+    if estimator is not None:
+        metric = scoring or ("roc_auc" if categorical else "r2")
+        name, record_wise, grouped = both_scores(estimator, X, y, groups, metric, seed, n_jobs)
 
     findings = sorted(filter(None, found), key=lambda finding: finding.severity)
     skipped = _skipped(
@@ -151,7 +154,6 @@ def check_leakage(
             "cv": cv is not None,
             "sites": sites is not None,
             "starts": starts is not None,
-            "estimator": estimator is not None,
             "classes": categorical,
             "a dense or smaller X": bool(columns),
             "one label per participant": constant,

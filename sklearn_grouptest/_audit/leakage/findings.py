@@ -89,6 +89,11 @@ class LeakageReport(Result):
             **{check: f"not run: {reason}" for check, reason in self.skipped.items()},
         }
         notes = [f"{found.severity.capitalize()}: {found.message}" for found in self.findings]
+        if self.scoring is not None:
+            notes.append(
+                "Both scores are over rows. Only the grouped one applies to new participants; "
+                "IdentityConfoundingTest says how much of the other comes from recognizing people."
+            )
         notes.append("Steps that were fitted on all rows before X was made cannot be seen here.")
         checks = {"check": list(outcomes), "outcome": list(outcomes.values())}
         return Summary("Leakage checks", facts, {"checks": checks}, tuple(notes))
