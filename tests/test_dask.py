@@ -90,7 +90,7 @@ def test_kernels_give_identical_results_on_a_cluster(client):
     assert found == null_scores(search, X, 99)
 
 
-def test_the_data_goes_to_each_worker_once_per_stage_however_many_permutations(client, tmp_path):
+def test_the_data_goes_to_each_worker_once_however_many_permutations(client, tmp_path):
     log = tmp_path / "arrivals"
     with joblib.parallel_config(backend="dask"):
         found = null_scores(LogisticRegression(), Traced(X.tolist(), log), 60)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -222,7 +223,8 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         if file:
             fingerprints = self._fingerprints(analysis, labellings.model)
             file.check(labellings.seed, fingerprints)
-        nested._run(analysis)
+        # In this process, so that workers receive the data only once.
+        nested._run(replace(analysis, n_jobs=1))
         truth = Batch(analysis.cohort.labels[None])
         scores, analyses = dict(nested.scores_), [analysis]
         if self.selection == "best_score" or self._freezes:
