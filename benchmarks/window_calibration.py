@@ -13,7 +13,7 @@ import numpy as np
 
 from sklearn_grouptest._audit.windows.inference import Analysis, Settings
 from sklearn_grouptest._audit.windows.predictions import check_predictions
-from sklearn_grouptest.datasets._window_predictions import make_window_predictions
+from sklearn_grouptest.datasets import make_window_predictions
 
 COLUMNS = ["y_true", "pred_a", "pred_b", "subjects", "sessions", "starts"]
 REFERENCES = {"records": ["bartlett"], "sessions": ["sandwich"], "subjects": []}

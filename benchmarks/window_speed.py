@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 
-from sklearn_grouptest._audit.windows.audit import audit_windows
-from sklearn_grouptest.datasets._window_predictions import make_window_predictions
+from sklearn_grouptest import audit_windows
+from sklearn_grouptest.datasets import make_window_predictions
 
 if __name__ == "__main__":
     for n_windows in map(int, sys.argv[1:] or [100_000, 1_000_000]):

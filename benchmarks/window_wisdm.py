@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from sklearn_grouptest._audit.windows.audit import audit_windows
-from sklearn_grouptest._audit.windows.join import join_predictions
-from sklearn_grouptest._audit.windows.overlaps import audit_window_overlaps
-from sklearn_grouptest._audit.windows.sliding import sliding_windows
-from sklearn_grouptest._audit.windows.targets import audit_window_targets
+from sklearn_grouptest import (
+    audit_window_overlaps,
+    audit_window_targets,
+    audit_windows,
+    join_predictions,
+    sliding_windows,
+)
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

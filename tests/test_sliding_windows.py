@@ -7,8 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from sklearn_grouptest._audit.windows.audit import audit_windows
-from sklearn_grouptest._audit.windows.sliding import sliding_windows
+from sklearn_grouptest import audit_windows, sliding_windows
 from sklearn_grouptest.exceptions import DesignWarning
 
 WEEK = datetime.timedelta(days=7)

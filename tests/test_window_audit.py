@@ -8,10 +8,8 @@ import statsmodels.api as sm
 from scipy import stats
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 
-from sklearn_grouptest._audit.windows.audit import audit_windows
-from sklearn_grouptest._audit.windows.overlaps import audit_window_overlaps
-from sklearn_grouptest._audit.windows.targets import audit_window_targets
-from sklearn_grouptest.datasets._window_predictions import make_window_predictions
+from sklearn_grouptest import audit_window_overlaps, audit_window_targets, audit_windows
+from sklearn_grouptest.datasets import make_window_predictions
 from sklearn_grouptest.exceptions import DesignWarning
 
 TARGETS = ["records", "sessions", "subjects"]
@@ -239,6 +237,14 @@ def test_overlap_table_equals_audits_of_thinned_windows(data):
         audit_window_overlaps(**data, overlaps=[0.6])
     with pytest.raises(ValueError, match="do not overlap"):
         audit_window_overlaps(**take(data, data["starts"] % 4 == 0))
+
+
+def test_clock_jitter_changes_no_geometry(data):
+    jitter = np.random.default_rng(0).normal(0, 0.005, len(data["starts"]))
+    exact = audit_window_overlaps(**data).table
+    found = audit_window_overlaps(**data | {"starts": data["starts"] + jitter + 1.7e9}).table
+    assert found["n_windows"] == exact["n_windows"]
+    np.testing.assert_allclose(found["width"], exact["width"], rtol=0.01)
 
 
 def test_default_holds_its_level_where_the_naive_interval_fails():

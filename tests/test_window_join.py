@@ -3,9 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from sklearn_grouptest._audit.windows.audit import audit_windows
-from sklearn_grouptest._audit.windows.join import join_predictions
-from sklearn_grouptest.datasets._window_predictions import make_window_predictions
+from sklearn_grouptest import audit_windows, join_predictions
+from sklearn_grouptest.datasets import make_window_predictions
 
 DATA = make_window_predictions(4, n_windows=20, n_classes=3, random_state=0)
 

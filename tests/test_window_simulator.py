@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_grouptest.datasets._window_predictions import make_window_predictions
+from sklearn_grouptest.datasets import make_window_predictions
 
 
 def correctness(**options):

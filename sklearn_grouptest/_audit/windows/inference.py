@@ -19,7 +19,7 @@ from ..._stats.long_run_variance import (
     centre_series,
 )
 from ...exceptions import AnalysisError
-from .predictions import ROUNDING, WindowPredictions
+from .predictions import WindowPredictions
 from .scores import METRICS, class_parts, contrast, statistic, tally, window_influence
 
 #: The methods of each target, the default first.
@@ -232,8 +232,8 @@ class Analysis:
 
 def _check_design(data: WindowPredictions, target: str) -> None:
     if target == "records":
-        spans = data.positions[np.cumsum(data.session_sizes) - 1] * data.stride
-        short = (spans < data.length * (1 - ROUNDING)) | (data.session_sizes < 3)
+        spans = data.positions[np.cumsum(data.session_sizes) - 1]
+        short = (spans <= data.overlapping_lags) | (data.session_sizes < 3)
         if data.session_sizes[short].sum() > len(data.y_true) / 2:
             raise AnalysisError(
                 "target='records' measures variation within sessions, but "

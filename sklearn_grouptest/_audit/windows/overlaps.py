@@ -120,10 +120,8 @@ def audit_window_overlaps(
     check_choice("method", method, ("auto", "cosine", "bartlett"))
     settings = Settings("records", metric, method, confidence_level)
     data = check_predictions(y_true, pred_a, pred_b, **keys)
-    audits = []
-    for every in _thinning(data, overlaps):
-        audits.append(build_audit(Analysis(data.thin(every), settings)))
-    return WindowOverlaps(tuple(audits))
+    analyses = (Analysis(data.thin(every), settings) for every in _thinning(data, overlaps))
+    return WindowOverlaps(tuple(map(build_audit, analyses)))
 
 
 def _thinning(data: WindowPredictions, overlaps: Sequence[float] | None) -> list[int]:

@@ -13,8 +13,8 @@ from ..._core.types import Array
 from ..._stats.long_run_variance import series_layout
 from .timeline import Timeline, as_span, as_times, encode_ids, share_codes
 
-#: Allows for rounding in starts such as 0.1, 0.2, 0.3.
-ROUNDING = 1e-4
+# In strides. Allows for clock jitter, and for rounding in starts such as 0.1, 0.2, 0.3.
+_JITTER = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +38,14 @@ class WindowPredictions:
 
     @cached_property
     def stride(self) -> float:
-        """The usual step between starts: their lower quartile, as gaps only lengthen steps."""
+        """The usual step between starts."""
         steps = self.timeline.steps()
         within = steps[np.isfinite(steps)]
-        return float(np.quantile(within, 0.25, method="lower")) if len(within) else self.length
+        if not len(within):
+            return self.length
+        # Gaps only lengthen steps, so the lower quartile tells which steps hold none.
+        unbroken = within[within < 1.5 * np.quantile(within, 0.25, method="lower")]
+        return float(np.quantile(unbroken, 0.5, method="lower"))
 
     @cached_property
     def steps(self) -> Array:
@@ -58,9 +62,9 @@ class WindowPredictions:
 
     @cached_property
     def positions(self) -> Array:
-        """Strides since the first window of the session."""
+        """Whole strides since the first window of the session."""
         begins = np.isinf(self.steps)
-        elapsed = np.cumsum(np.where(begins, 0, self.steps))
+        elapsed = np.cumsum(np.where(begins, 0, np.maximum(1, np.rint(self.steps))))
         return elapsed - np.repeat(elapsed[begins], self.session_sizes)
 
     @property
@@ -70,11 +74,11 @@ class WindowPredictions:
     @property
     def overlapping_lags(self) -> int:
         """How many later windows share samples with a window."""
-        return max(0, int(np.ceil(self.length / self.stride - ROUNDING)) - 1)
+        return max(0, int(np.ceil(self.length / self.stride - _JITTER)) - 1)
 
     def thin(self, every: int) -> "WindowPredictions":
         """Keep the windows that a stride ``every`` times as long would give."""
-        kept = np.rint(self.positions) % every == 0
+        kept = self.positions % every == 0
         line = self.timeline
         return replace(
             self,
