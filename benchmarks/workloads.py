@@ -105,12 +105,14 @@ def workloads(folder=None):
     level = pd.Series(X[:, 0] + X[:, 5]).groupby(groups).transform("mean")
     thirds = pd.qcut(level, 3, labels=False).to_numpy()
     scans = make_cohort(60, n_windows=1, n_features=2000, random_state=0)
+    listing = make_cohort(30, n_windows=20, prevalence=0.5, random_state=0)
     wide = make_cohort(60, n_windows=10, n_features=2000, random_state=0)
     logistic, own = LogisticRegression(), participant_scorer()
     select = search(logistic, {"k__k": [10, 50], "model__C": [0.1, 1]}, ("k", SelectKBest()))
     pca_grid = {"pca__n_components": [5, 20], "model__C": [0.1, 1]}
     project = search(logistic, pca_grid, ("pca", PCA(random_state=0)))
-    svc_grid = {"k__k": [4, 8], "model__C": [0.1, 1, 10]}
+    svc_grid = {"k__k": [4, 8], "model__C": [0.1, 1], "model__gamma": ["scale", 0.1]}
+    svc = search(SVC(), svc_grid, ("k", SelectKBest()), scoring="balanced_accuracy")
     sampler = ("sample", RandomUnderSampler(random_state=0))
     lda = LinearDiscriminantAnalysis()
     found = {
@@ -138,9 +140,7 @@ def workloads(folder=None):
         "SelectKBest, 600 x 2,000": Workload(select, wide, 10, 63, 2),
         "PCA, 60 x 2,000": Workload(project, scans, 10, 99, 2),
         "PCA, 600 x 2,000": Workload(project, wide, 10, 19, 1),
-        "SelectKBest and SVC": Workload(
-            search(SVC(), svc_grid, ("k", SelectKBest())), cohort, 2.5, 9, 2
-        ),
+        "SelectKBest and SVC, 600 rows": Workload(svc, listing, 2.5, 19, 2),
         "sampler and logistic": Workload(
             search(logistic, C_GRID, sampler, pipeline=SamplerPipeline), cohort, 2, 19
         ),

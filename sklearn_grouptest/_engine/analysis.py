@@ -26,8 +26,8 @@ from .search import Candidate, Search
 from .search_loop import SearchLoop
 from .splitting import all_rows
 
-_MAX_BATCH = 32
-_MAX_BATCH_OUTPUTS = 2**21
+_MAX_BATCH = 128
+_MAX_BATCH_OUTPUTS = 2**22
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from .._core.cohort import Cohort
 from .._core.summary import Result, Summary
-from .._core.types import Array
 from ..metrics._responses import Need
 from . import linear, trees
+from .arrays import as_array
 from .delivery import needs_groups
 from .fitter import Fitter, Predictions, Route
 from .folds import Folds
@@ -60,7 +61,7 @@ class Dispatcher:
     def __init__(self, cohort: Cohort, groups: Groups, probe: Folds, needs: Sequence[Need]):
         self.probe = probe[:_MAX_CHECKED_FOLDS]
         self.needs = needs
-        array, order = _as_array(cohort)
+        array, order = as_array(cohort)
         self.shape = None
         if len(getattr(cohort.X, "shape", ())) == 2 and not cohort.pairwise:
             n_classes = 0 if cohort.classes is None else len(cohort.classes)
@@ -142,64 +143,38 @@ class _Check:
     needs: Sequence[Need]
 
     def batched(self, route: Route) -> None:
-        def attempt() -> tuple[Predictions, int]:
-            (found,), pending = self.fitter.predict_batched([route], self.probe, self.needs)
-            if pending.all():
-                raise Unsupported("the kernel cannot be sure to match scikit-learn on these data")
-            return found, int(pending[0].argmin())
-
-        self._compare(attempt, _BATCH_TOLERANCE)
+        with _quietly():
+            (found,), pending = self.fitter.predict_batched([route], self.probe, self.needs, True)
+        if pending.all():
+            raise Unsupported("the kernel cannot be sure to match scikit-learn on these data")
+        errors = np.max([outputs.error for outputs in found.outputs], axis=0)
+        self._compare(found, int(np.where(pending[0], np.inf, errors).argmin()), _BATCH_TOLERANCE)
 
     def stand_ins(self, route: Route) -> None:
-        self._compare(
-            lambda: (self.fitter.predict([route], self.probe[:1], self.needs)[0], 0),
-            _STAND_IN_TOLERANCE,
-        )
+        with _quietly():
+            (found,) = self.fitter.predict([route], self.probe[:1], self.needs)
+        self._compare(found, 0, _STAND_IN_TOLERANCE)
 
-    def _compare(self, attempt: Any, tolerance: float) -> None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                found, t = attempt()
-            except Unsupported:
-                raise
-            except Exception as error:
-                raise Unsupported(f"the kernel failed its check: {error}") from error
+    def _compare(self, found: Predictions, t: int, tolerance: float) -> None:
+        with _quietly():
             (expected,) = self.fitter.predict([self.reference], self.probe[t : t + 1], self.needs)
         if expected.errors or found.errors:
             raise Unsupported("the kernel could not be checked, as the fit failed")
         for ours, theirs in zip(found.outputs, expected.outputs, strict=True):
             truth = theirs.values[0]
             gap = np.abs(ours.values[t, : len(truth)] - truth).max()
-            if not gap <= tolerance * np.abs(truth).max():
+            if not gap <= tolerance * np.abs(truth).max() + ours.error[t]:
                 raise Unsupported(
                     f"the kernel failed its check: it differs from scikit-learn by {gap:.1g}"
                 )
 
 
-def _as_array(cohort: Cohort) -> tuple[Array | None, str]:
-    """X as scikit-learn would convert it, if it is a dense table of numbers, and its order."""
-    X = cohort.X
-    if cohort.pairwise:
-        return None, "C"
-    if hasattr(X, "iloc") and X.ndim == 2:
-        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes)
-        nullable = all(
-            dtype.kind in "biuf" and not hasattr(dtype, "subtype") and dtype.itemsize > 4
-            for dtype in X.dtypes
-        )
-        names = {isinstance(name, str) for name in X.columns}
-        if not (plain or nullable) or len(names) != 1:
-            return None, "C"
-        array = X.to_numpy(dtype=np.result_type(*X.dtypes) if plain else float, na_value=np.nan)
-    elif hasattr(X, "columns") and all(dtype.is_numeric() for dtype in getattr(X, "dtypes", [])):
-        array = np.asarray(X)
-    elif isinstance(X, np.ndarray) and not isinstance(X, np.ma.MaskedArray):
-        array = X
-    else:
-        return None, "C"
-    if array.ndim != 2 or array.dtype.kind not in "biuf" or array.size == 0:
-        return None, "C"
-    # The order decides the last bit of a column's sum, and so sometimes a tree's split.
-    rows = np.arange(cohort.n_rows)[:3][::-1]
-    return array, "F" if np.asarray(cohort.take(rows, rows)).flags.f_contiguous else "C"
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The check's fits are not the user's: they give no warning, and an error fails the check."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            yield
+        except Exception as error:
+            raise Unsupported(f"the kernel failed its check: {error}") from error

@@ -16,6 +16,7 @@ from .checkpoint import Checkpoint
 from .null_model import NullModel
 
 _DRAWS_AT_ONCE = 128
+_FIRST_BATCH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,13 @@ class Labellings:
         return table
 
     def batches(self, start: int, size: int) -> Iterator[Batch]:
-        for first in range(start, len(self), size):
-            yield Batch(self.between(first, first + size)[:, self.model.columns], first)
+        """The batches from the one that holds ``start``. Early ones are small, for early stops."""
+        first = 0
+        while first < len(self):
+            stop = first + min(size, max(first, _FIRST_BATCH))
+            if stop > start:
+                yield Batch(self.between(first, stop)[:, self.model.columns], first)
+            first = stop
 
 
 def run_null(
@@ -92,7 +98,7 @@ def run_null(
 
     if done < total and stopping_point() is None:
         # Whole batches, as in an uninterrupted run: a batch's size can change the last bit.
-        done -= done % analysis.batch_size
+        done = next(labellings.batches(done, analysis.batch_size)).first or 0
         with run_tasks(
             Statistics.__call__,
             statistics,
