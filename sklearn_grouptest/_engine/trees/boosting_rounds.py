@@ -11,7 +11,7 @@ from .nodes import Nodes
 
 
 @inner
-def _binomial(y: Array, weights: Array, margins: Array, gradients: Array, hessians: Array) -> None:
+def _binomial(y: Array, weights: Array, margins: Array, derivatives: Array) -> None:
     for row in range(len(y)):
         if margins[0, row] > -37:
             odds = math.exp(-margins[0, row])
@@ -20,13 +20,12 @@ def _binomial(y: Array, weights: Array, margins: Array, gradients: Array, hessia
         else:  # the probability equals exp(margin) to double precision
             hessian = math.exp(margins[0, row])
             gradient = hessian - y[row]
-        gradients[0, row], hessians[0, row] = weights[row] * gradient, weights[row] * hessian
+        derivatives[0, row, 0] = weights[row] * gradient
+        derivatives[0, row, 1] = weights[row] * hessian
 
 
 @compiled
-def _multinomial(
-    y: Array, weights: Array, margins: Array, gradients: Array, hessians: Array
-) -> None:
+def _multinomial(y: Array, weights: Array, margins: Array, derivatives: Array) -> None:
     odds = np.empty(len(margins))
     for row in range(len(y)):
         top, total = -np.inf, 0.0
@@ -37,8 +36,8 @@ def _multinomial(
             total += odds[label]
         for label in range(len(odds)):
             probability = odds[label] / total
-            gradients[label, row] = (probability - (y[row] == label)) * weights[row]
-            hessians[label, row] = probability * (1 - probability) * weights[row]
+            derivatives[label, row, 0] = (probability - (y[row] == label)) * weights[row]
+            derivatives[label, row, 1] = probability * (1 - probability) * weights[row]
 
 
 @compiled
@@ -47,13 +46,13 @@ def boost(
 ) -> None:
     """Fill ``nodes``, starting from ``margins``, which is (trees of one round, rows)."""
     # Single precision is part of scikit-learn's model, not a shortcut.
-    gradients, hessians = np.empty(margins.shape, np.float32), np.empty(margins.shape, np.float32)
+    derivatives = np.empty((len(margins), len(y), 2), np.float32)
     root = np.int64(0)
     for tree in range(len(nodes.roots)):
         turn = tree % len(margins)
         if len(margins) == 1:
-            _binomial(y, weights, margins, gradients, hessians)
+            _binomial(y, weights, margins, derivatives)
         elif turn == 0:
-            _multinomial(y, weights, margins, gradients, hessians)
+            _multinomial(y, weights, margins, derivatives)
         nodes.roots[tree] = root
-        root = grow_tree(work, rules, gradients[turn], hessians[turn], margins[turn], nodes, root)
+        root = grow_tree(work, rules, derivatives[turn], margins[turn], nodes, root)

@@ -3,18 +3,30 @@
 Every sum is taken in scikit-learn's order, and a larger child's histogram is its parent's minus
 its sibling's as there: rounding decides between tied splits, and so between different predictions.
 
-A histogram has the shape (blocks, bins, 3, WIDTH): sums of gradients, sums of hessians and counts,
-for ``WIDTH`` features side by side.
+Features come in blocks of ``WIDTH``. A *cell* is one bin of one feature, numbered
+``bin * WIDTH + lane`` in its block. A block's histogram is two flat arrays: ``sums``, with a
+gradient and a hessian for each cell, and ``counts``.
 """
 
 import numpy as np
 
 from ..._core.types import Array
-from .machine import LANE_NUMBERS, WIDTH, any_lane, inner, largest, load, spread, store, where
+from .machine import (
+    LANE_NUMBERS,
+    WIDTH,
+    add_pair,
+    any_lane,
+    evens,
+    inner,
+    largest,
+    load,
+    odds,
+    spread,
+    where,
+)
 
-#: Entries of one bin of one block, and the offsets of its hessians and counts.
-BIN = 3 * WIDTH
-HESSIAN, COUNT = WIDTH, 2 * WIDTH
+#: The distance in ``sums`` from one bin to the next.
+_BIN = 2 * WIDTH
 MIN_HESSIAN = 1e-3
 #: Keeps a leaf's value finite when its hessians vanish.
 TINY = 1e-15
@@ -24,108 +36,120 @@ GAIN, FEATURE, LAST_BIN, LEFT_GRADIENT, LEFT_HESSIAN = range(5)
 
 
 @inner
-def add_rows(block: Array, cells: Array, rows: Array, gradients: Array, hessians: Array) -> None:
-    """Add rows to one flat block. ``cells`` is (rows, features): the offset of each gradient sum."""
+def add_rows(sums: Array, cells: Array, rows: Array, derivatives: Array) -> None:
+    """``cells`` is (rows, WIDTH); ``derivatives`` is (rows, 2), the gradient and the hessian."""
     for row in rows:
-        gradient, hessian = gradients[row], hessians[row]
-        for cell in cells[row]:
-            block[cell] += gradient
-            block[cell + HESSIAN] += hessian
-            block[cell + COUNT] += 1.0
+        gradient, hessian = derivatives[row, 0], derivatives[row, 1]
+        for lane in range(WIDTH):
+            add_pair(sums, 2 * cells[row, lane], gradient, hessian)
 
 
 @inner
-def clear(block: Array) -> None:
-    for at in range(len(block)):
-        block[at] = 0.0
+def count_rows(counts: Array, cells: Array, rows: Array, step: int) -> None:
+    for row in rows:
+        for lane in range(WIDTH):
+            counts[cells[row, lane]] += step
 
 
 @inner
-def subtract(block: Array, part: Array) -> None:
-    for at in range(0, len(block), WIDTH):
-        store(block, at, load(block, at) - load(part, at))
+def clear(entries: Array) -> None:
+    for at in range(len(entries)):
+        entries[at] = 0
 
 
 @inner
-def move_out(block: Array, part: Array, cells: Array, rows: Array) -> None:
+def subtract(entries: Array, part: Array) -> None:
+    for at in range(len(part)):
+        entries[at] -= part[at]
+
+
+@inner
+def move_out(sums: Array, part: Array, cells: Array, rows: Array) -> None:
     """``subtract`` and then ``clear`` a part that holds few rows, visiting their cells alone."""
     for row in rows:
-        for cell in cells[row]:
-            for at in (cell + 0, cell + HESSIAN, cell + COUNT):
-                block[at] -= part[at]
-                part[at] = 0.0
+        for lane in range(WIDTH):
+            at = 2 * cells[row, lane]
+            add_pair(sums, at, -part[at], -part[at + 1])
+            part[at] = part[at + 1] = 0.0
 
 
 @inner
-def _sum_run(block: Array, first: int, n_bins: int) -> float:
+def _sum_run(sums: Array, first: int, n_bins: int) -> float:
     n_unrolled = n_bins - n_bins % 8
     a = b = c = d = e = f = g = h = 0.0
-    for at in range(first, first + n_unrolled * BIN, 8 * BIN):
-        a, b = a + block[at], b + block[at + BIN]
-        c, d = c + block[at + 2 * BIN], d + block[at + 3 * BIN]
-        e, f = e + block[at + 4 * BIN], f + block[at + 5 * BIN]
-        g, h = g + block[at + 6 * BIN], h + block[at + 7 * BIN]
+    for at in range(first, first + n_unrolled * _BIN, 8 * _BIN):
+        a, b = a + sums[at], b + sums[at + _BIN]
+        c, d = c + sums[at + 2 * _BIN], d + sums[at + 3 * _BIN]
+        e, f = e + sums[at + 4 * _BIN], f + sums[at + 5 * _BIN]
+        g, h = g + sums[at + 6 * _BIN], h + sums[at + 7 * _BIN]
     total = ((a + b) + (c + d)) + ((e + f) + (g + h))
     for at in range(n_unrolled, n_bins):
-        total += block[first + at * BIN]
+        total += sums[first + at * _BIN]
     return total
 
 
 @inner
-def sum_bins(block: Array, first: int, n_bins: int) -> float:
+def sum_bins(sums: Array, first: int, n_bins: int) -> float:
     """Sum up to 256 bins of one feature in the pairwise order of ``numpy.sum``."""
     n_head = n_bins // 16 * 8 if n_bins > 128 else 0
     n_rest = n_bins - n_head
     n_middle = n_rest // 16 * 8 if n_rest > 128 else 0
-    middle = _sum_run(block, first + n_head * BIN, n_middle)
-    tail = _sum_run(block, first + (n_head + n_middle) * BIN, n_rest - n_middle)
-    return _sum_run(block, first, n_head) + (middle + tail)
+    middle = _sum_run(sums, first + n_head * _BIN, n_middle)
+    tail = _sum_run(sums, first + (n_head + n_middle) * _BIN, n_rest - n_middle)
+    return _sum_run(sums, first, n_head) + (middle + tail)
 
 
 @inner
 def improve_split(
-    block: Array,
+    sums: Array,
+    counts: Array,
     first_feature: int,
     allowed: Array,
-    sums: tuple[float, float, int, float],
+    node: tuple[float, float, int, float],
     min_leaf: int,
     l2: float,
     split: Array,
 ) -> None:
     """Replace ``split`` if one of this block's allowed features has a better one.
 
-    ``sums`` holds the node's gradient, hessian, number of rows and value.
+    ``node`` holds the node's gradient, hessian, number of rows and value.
     """
-    all_gradient, all_hessian, size, value = sums
+    all_gradient, all_hessian, size, value = node
     loss = all_gradient * value
     zero, penalty, tiny, min_hessian = spread(0), spread(l2), spread(TINY), spread(MIN_HESSIAN)
     fewest = where(load(allowed, first_feature) > zero, spread(min_leaf), spread(np.inf))
     most = spread(size - min_leaf)
     gradient = hessian = count = zero
     best, best_bin, best_gradient, best_hessian = zero, zero, zero, zero
-    # Divisions are slow, so a test without them comes first; its margin covers all rounding.
-    slack = 1 - 1e-10
-    bar = spread((split[GAIN] - loss) * slack)
-    for at in range(0, len(block), BIN):
-        gradient = gradient + load(block, at)
-        hessian = hessian + load(block, at + HESSIAN)
-        count = count + load(block, at + COUNT)
+    # Divisions are slow, so a test without them comes first. With L and R the penalised hessians
+    # and S their sum, gain = loss + G^2 / S + (G_left - L G / S)^2 S / (L R). The slack is far
+    # larger than the rounding errors of either form.
+    both = all_hessian + 2 * (l2 + TINY)
+    mean, slack = all_gradient / both, 1 - 1e-10 * (1 + both)
+    scale, offset = slack / both, loss * slack / both + mean * mean
+    bar = spread(split[GAIN] * scale - offset)
+    for at in range(0, len(counts), WIDTH):
+        low, high = load(sums, 2 * at), load(sums, 2 * at + WIDTH)
+        gradient, hessian = gradient + evens(low, high), hessian + odds(low, high)
+        count = count + load(counts, at)
+        left = hessian + spread(l2 + TINY)
+        excess = gradient - spread(mean) * left
+        promising = excess * excess >= bar * left * (spread(both) - left)
+        promising = promising & (count >= fewest) & (most >= count)
+        if not any_lane(promising):
+            continue
         other_gradient = spread(all_gradient) - gradient
         other_hessian = spread(all_hessian) - hessian
         left, right = hessian + penalty + tiny, other_hessian + penalty + tiny
-        scaled = gradient * gradient * right + other_gradient * other_gradient * left
-        promising = (count >= fewest) & (most >= count) & (scaled >= bar * left * right)
-        if not any_lane(promising):
-            continue
         gain = spread(loss) + gradient * (gradient / left)
         gain = gain + other_gradient * (other_gradient / right)
         curved = (hessian >= min_hessian) & (other_hessian >= min_hessian)
         better = promising & curved & (gain > best)
         best = where(better, gain, best)
-        best_bin = where(better, spread(at // BIN), best_bin)
+        best_bin = where(better, spread(at // WIDTH), best_bin)
         best_gradient = where(better, gradient, best_gradient)
         best_hessian = where(better, hessian, best_hessian)
-        bar = spread((max(largest(best), split[GAIN]) - loss) * slack)
+        bar = spread(max(largest(best), split[GAIN]) * scale - offset)
     top = largest(best)
     if top > split[GAIN]:
         nothing = spread(-np.inf)

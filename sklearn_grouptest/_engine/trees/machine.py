@@ -7,6 +7,7 @@ scalar code would: nothing is reordered or fused.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,22 +71,32 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(declare)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, width: int) -> Any:
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
-    vector = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
     return builder.bitcast(first, vector.as_pointer()), vector
 
 
 def _load(context: Any, builder: Any, kinds: Any, array: Any, at: Any) -> Any:
-    pointer, vector = _address(context, builder, kinds[0], array, at)
+    pointer, vector = _address(context, builder, kinds[0], array, at, WIDTH)
     values = builder.load(pointer, align=1, typ=vector)
     if isinstance(kinds[0].dtype, types.Integer):
         return builder.sitofp(values, _DOUBLES)
     return values if vector == _DOUBLES else builder.fpext(values, _DOUBLES)
 
 
-def _store(context: Any, builder: Any, kinds: Any, array: Any, at: Any, values: Any) -> Any:
-    builder.store(values, _address(context, builder, kinds[0], array, at)[0], align=1)
+def _alternate(context: Any, builder: Any, kinds: Any, low: Any, high: Any, *, first: int) -> Any:
+    picks = ir.VectorType(ir.IntType(32), WIDTH)(list(range(first, 2 * WIDTH, 2)))
+    return builder.shuffle_vector(low, high, picks)
+
+
+def _add_pair(context: Any, builder: Any, kinds: Any, array: Any, at: Any, *numbers: Any) -> Any:
+    pointer, vector = _address(context, builder, kinds[0], array, at, 2)
+    pair = vector(None)
+    for lane, number in enumerate(numbers):
+        number = context.cast(builder, number, kinds[2 + lane], types.float64)
+        pair = builder.insert_element(pair, number, ir.IntType(32)(lane))
+    builder.store(builder.fadd(builder.load(pointer, align=1, typ=vector), pair), pointer, align=1)
     return context.get_dummy_value()
 
 
@@ -108,8 +119,11 @@ def _any(context: Any, builder: Any, kinds: Any, flags: Any) -> Any:
 
 #: ``load(array, at)``: eight entries of a contiguous array from a flat offset, without bounds check
 load = _instruction(_lanes, _load)
-#: ``store(array, at, lanes)``: the reverse, for float64 arrays
-store = _instruction(types.none, _store)
+#: ``evens(low, high)`` and ``odds(low, high)``: every other one of the sixteen numbers
+evens = _instruction(_lanes, partial(_alternate, first=0))
+odds = _instruction(_lanes, partial(_alternate, first=1))
+#: ``add_pair(array, at, a, b)``: add to two neighbours in a float64 array in one step
+add_pair = _instruction(types.none, _add_pair)
 #: ``spread(number)``: the number in every lane
 spread = _instruction(_lanes, _spread)
 #: ``largest(lanes)``: the maximum of lanes that hold no NaN
