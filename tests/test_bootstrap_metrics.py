@@ -142,6 +142,7 @@ def test_undefined_ratios_are_nan_and_counted():
 def test_margins_and_votes_have_no_probability_metrics():
     for result in (
         bootstrap_metrics(fitted(RidgeClassifier()), n_resamples=5),
+        bootstrap_metrics(fitted(aggregate=None, scoring="accuracy"), n_resamples=5),
         bootstrap_metrics(Y, (X[:, 0] > 0).astype(int), groups=G, n_resamples=5),
     ):
         assert "sensitivity" in result.estimates
@@ -157,6 +158,15 @@ def test_table_30_from_predicted_labels():
     assert result.confusion.tolist() == counts.tolist()
     names = ("precision_macro", "recall_macro", "f1_macro", "f1_micro", "recall[C]")
     assert [round(result.estimates[name], 3) for name in names] == [0.801, 0.744, 0.757, 0.8, 0.5]
+
+
+def test_whole_numbers_are_classes_unless_told_otherwise():
+    y, called = np.arange(9.0) % 3, np.arange(9.0) // 3
+    for task, metric in (("auto", "accuracy"), ("regression", "r2")):
+        result = bootstrap_metrics(y, called, groups=range(9), task=task, n_resamples=1)
+        assert metric in result.estimates
+    with pytest.raises(ValueError, match="which y never does"):
+        bootstrap_metrics(y, called + 1, groups=range(9), task="classification")
 
 
 def test_several_classes_and_regression():

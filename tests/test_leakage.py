@@ -102,7 +102,7 @@ def test_containers_agree(convert):
     assert other.effective_sample_size == plain.effective_sample_size
 
 
-@pytest.mark.parametrize("unit", ["samples", "seconds", "dates"])
+@pytest.mark.parametrize("unit", ["samples", "seconds", "dates", "zoned"])
 def test_overlapping_windows_match_every_pair(unit):
     X, y, g = cohort(n=6)
     rng = np.random.default_rng(0)
@@ -114,6 +114,7 @@ def test_overlapping_windows_match_every_pair(unit):
         "samples": (start, 4),
         "seconds": (start * 0.1, 0.4),
         "dates": (pd.Timestamp("2020-01-01") + pd.to_timedelta(start, "D"), pd.Timedelta("4D")),
+        "zoned": (pd.to_datetime(start, unit="h", utc=True), pd.Timedelta("4h")),
     }[unit]
     report = check_leakage(
         X, y, groups=g, cv=[(train, test)], sessions=session, starts=starts, window_length=length

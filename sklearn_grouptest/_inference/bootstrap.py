@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_count, check_fraction, examples
+from .._core.checks import check_choice, check_count, check_fraction, examples
 from .._core.seeds import root_seed
 from .._core.types import Array, Seed, Table
 from .._nested_cv import GroupedNestedCV
@@ -27,6 +27,7 @@ def bootstrap_metrics(
     *,
     groups: Any = None,
     aggregate: str | None = "mean",
+    task: str = "auto",
     pos_label: Any = None,
     metrics: Sequence[str] | None = None,
     threshold: float | str | None = None,
@@ -54,6 +55,9 @@ def bootstrap_metrics(
         With labels: the participant of each row.
     aggregate : {"mean", "median", "last"} or None, default="mean"
         With labels: how a participant's predictions become one. None scores rows.
+    task : {"auto", "classification", "regression"}, default="auto"
+        With labels: "auto" takes more than two numbers in ``source`` and one column of predictions
+        as a regression, unless both hold the same whole numbers.
     pos_label : label, optional
         The positive one of two classes: by default the analysis's, or the greater number. Text
         labels need it.
@@ -92,6 +96,9 @@ def bootstrap_metrics(
     """
     check_count("n_resamples", n_resamples)
     check_fraction("confidence_level", confidence_level)
+    check_choice("task", task, ("auto", "classification", "regression"))
+    if not isinstance(threshold, numbers.Real):
+        check_choice("threshold", threshold, ("inner", None))
     nested = None
     if predictions is None:
         nested = fitted_analysis(source, "Without predictions, the first argument")
@@ -101,7 +108,7 @@ def bootstrap_metrics(
         random_state = nested.seed_ if random_state is None else random_state
     else:
         scorer = ParticipantScorer(aggregate=aggregate, pos_label=pos_label)
-        held_out = Predictions.of_arrays(source, predictions, groups, scorer)
+        held_out = Predictions.of_arrays(source, predictions, groups, scorer, task)
     if (X is not None) != (threshold == "inner") or (X is not None and nested is None):
         raise ValueError("threshold='inner' and X= go together, and need a fitted analysis.")
     seed = root_seed(random_state)
@@ -125,6 +132,7 @@ def bootstrap_metrics(
         threshold_rule=rule,
         participants=_participants(oriented, decided),
         unit="rows" if held_out.scorer.aggregate is None else "participants",
+        outputs=held_out.kind,
         stratified=held_out.classes is not None and held_out.labels is not None,
         n_resamples=n_resamples,
         confidence_level=confidence_level,
@@ -188,7 +196,7 @@ def _decide(
         )
     else:
         low, high = (-np.inf, np.inf) if margin.all() else (0, 1)
-        if not isinstance(threshold, numbers.Real) or not low <= float(threshold) <= high:
+        if not low <= float(threshold) <= high:
             raise ValueError(
                 f"threshold must be 'inner' or a score from {low} to {high}, not {threshold!r}."
             )
@@ -212,7 +220,7 @@ def _participants(held_out: Predictions, decided: Predictions | None) -> Table:
     def mean(values: list[Array]) -> Array:
         return np.bincount(owners, np.concatenate(values))[kept] / times
 
-    table: Table = {"participant": people.ids[kept].tolist(), "n_rows": people.sizes[kept]}
+    table: Table = {"participant": people.ids[kept], "n_rows": people.sizes[kept]}
     if held_out.labels is not None:
         labels = held_out.labels[kept]
         table["label"] = (labels if classes is None else classes[labels]).tolist()

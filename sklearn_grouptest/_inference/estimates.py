@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.checks import examples
-from .._core.summary import Result, Summary, format_value
+from .._core.summary import Result, Summary, format_value, portable
 from .._core.types import Array, Table
 
 CONDITIONAL = (
@@ -39,6 +39,8 @@ class MetricEstimates(Result):
         were right or the absolute error; all averaged over repeats.
     unit : {"participants", "rows"}
         What is scored. Participants are what is resampled.
+    outputs : {"probabilities", "margins", "votes", "quantities"}
+        What the rows' predictions were. Only probabilities have a Brier score and calibration.
     stratified : bool
         Whether each class kept its size in the resamples.
     n_resamples : int
@@ -56,6 +58,7 @@ class MetricEstimates(Result):
     threshold_rule: str | None
     participants: Table
     unit: str
+    outputs: str
     stratified: bool
     n_resamples: int
     confidence_level: float
@@ -63,6 +66,7 @@ class MetricEstimates(Result):
 
     def summary(self) -> Summary:
         facts = {"Participants": str(len(self.participants["participant"]))}
+        facts["Predictions"] = self.outputs
         if self.classes is not None and self.confusion is not None and len(self.classes) == 2:
             positives, total = self.confusion[1].sum(), self.confusion.sum()
             facts["Positive class"] = (
@@ -94,4 +98,4 @@ class MetricEstimates(Result):
         return Summary(f"Held-out metrics of {self.unit}", facts, tables, tuple(notes))
 
     def tables(self) -> dict[str, Table]:
-        return {**super().tables(), "participants": self.participants}
+        return portable({**super().tables(), "participants": self.participants})

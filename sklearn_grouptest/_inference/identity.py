@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,19 +13,20 @@ from .._core.estimator import AnalysisEstimator
 from .._core.seeds import child_seed, root_seed, stream
 from .._core.summary import Summary, format_interval, format_value
 from .._core.types import Array, Seed, Table
-from .._core.workers import one_thread, run_tasks, warnings_counted
-from .._engine.analysis import Analysis, Batch
+from .._core.versions import software_versions
+from .._core.workers import one_thread, warnings_counted
+from .._engine.analysis import Batch
 from .._engine.description import describe_cohort
 from .._engine.prepare import plan, read_cohort
 from .._engine.scoring import as_scorers
 from .._schemes.permutations import Exchange
-from .._schemes.records import as_records, held_out_records, shuffle_within
+from .._schemes.records import as_records, held_out_records
 from .._stats.pvalues import clopper_pearson, exceeds, monte_carlo_pvalue
-from ..exceptions import DesignWarning
 from ..metrics._scorer import ParticipantScorer
 from .null_model import NullModel
 from .null_run import Labellings, Statistics, run_null
 from .permutation import _warn_if_coarse
+from .record_shuffles import shuffled_medians
 
 _MAX_DEFAULT_SHUFFLES = 199
 
@@ -185,7 +184,10 @@ class IdentityConfoundingTest(AnalysisEstimator):
                 :, 0
             ]
             alike = np.column_stack([records.labels, homes[owners], held])
-            medians = self._shuffled_medians(analysis, exchange, owners, alike, seed)
+            few = exchange.draw(child_seed(seed, "identity labellings"), 0, self.n_labellings)
+            default = min(self.n_permutations, _MAX_DEFAULT_SHUFFLES)
+            n_shuffles = default if self.n_shuffles is None else self.n_shuffles
+            medians = shuffled_medians(analysis, few, owners, alike, n_shuffles, seed)
 
         self.participants_, self.seed_, self.engine_ = people.ids, seed, analysis.report
         self.train_rows_, self.test_rows_ = (order[side] for side in split)
@@ -202,6 +204,8 @@ class IdentityConfoundingTest(AnalysisEstimator):
             "Participants": describe_cohort(cohort),
             "Metric": f"{scorer.name} of {held.sum():,} held-out records",
         }
+        self._estimator, self._blocked = analysis.estimator, blocks is not None
+        self._versions = software_versions()
         self.score_ = float(observed[0])
         return self
 
@@ -215,50 +219,6 @@ class IdentityConfoundingTest(AnalysisEstimator):
         if others:
             raise ValueError("IdentityConfoundingTest follows one metric. Give only one.")
         return scorer
-
-    def _shuffled_medians(
-        self, analysis: Analysis, exchange: Exchange, owners: Array, alike: Array, seed: int
-    ) -> Array:
-        """The median score under the true owners of the records, then under each shuffle.
-
-        Records trade owners with those that have the same row in ``alike``.
-        """
-        n_shuffles = self.n_shuffles
-        if n_shuffles is None:
-            n_shuffles = min(self.n_permutations, _MAX_DEFAULT_SHUFFLES)
-        strata = np.unique(alike, axis=0, return_inverse=True)[1].ravel()
-        if n_shuffles and len(np.unique(strata * len(owners) + owners)) == strata.max() + 1:
-            warnings.warn(
-                "No two participants share a label (and block), so no record can change hands and "
-                "identity_pvalue_ is NaN. n_shuffles=0 leaves that test out.",
-                DesignWarning,
-                stacklevel=3,
-            )
-            n_shuffles = 0
-        if not n_shuffles:
-            return np.array([np.nan])
-        labellings = exchange.draw(child_seed(seed, "identity labellings"), 0, self.n_labellings)
-        step = max(1, analysis.batch_size // self.n_labellings)
-
-        def holders(shuffle: int) -> Array:
-            rng = stream(seed, "record shuffles", shuffle)
-            return owners[shuffle_within(strata, rng)] if shuffle else owners
-
-        def batches() -> Iterator[Batch]:
-            for first in range(0, n_shuffles + 1, step):
-                shuffles = range(first, min(first + step, n_shuffles + 1))
-                labels = np.vstack([labellings[:, holders(shuffle)] for shuffle in shuffles])
-                yield Batch(labels, self.n_permutations + first * self.n_labellings)
-
-        with run_tasks(
-            Analysis.scores,
-            analysis,
-            batches(),
-            n_jobs=analysis.n_jobs,
-            total=(n_shuffles + 1) * self.n_labellings,
-            description="Record shuffles",
-        ) as scores:
-            return np.median(np.vstack(list(scores)).reshape(n_shuffles + 1, -1), axis=1)
 
     def summary(self) -> Summary:
         """Return the result in plain words, without ids."""

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from .._core.checks import check_aligned, encode, encode_groups, examples
 from .._core.index import Index
-from .._core.summary import Result, Summary, format_value
+from .._core.summary import Result, Summary, format_value, portable
 from .._core.types import Array, Table
 from .._stats.confusion import ratio
 
@@ -72,7 +72,7 @@ class Matching(Result):
             "block": np.repeat(np.arange(len(self.pairs)), 2),
             "distance": np.repeat(self.distances, 2),
         }
-        return {**super().tables(), "participants": participants}
+        return portable({**super().tables(), "participants": participants})
 
 
 def match_participants(
@@ -168,7 +168,7 @@ def _balance(values: Array, first: Array, second: Array, pairs: Array) -> Table:
     spread = np.sqrt(np.mean(variances, axis=0))
     return {
         when: ratio(values[b].mean(axis=0) - values[a].mean(axis=0), spread)
-        for when, (a, b) in {"before": (first, second), "after": pairs.T}.items()
+        for when, (a, b) in {"before": (first, second), "after": (pairs[:, 0], pairs[:, 1])}.items()
     }
 
 

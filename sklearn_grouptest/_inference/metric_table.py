@@ -92,11 +92,11 @@ def _sources(
     # The scorer turns the order round exactly, whereas 1 - p can make tiny probabilities tie.
     positive = classes.tolist()[1] if len(classes) == 2 else None
     sources = [_scored_by(ParticipantScorer(name, pos_label=positive), held_out) for name in _RANK]
-    if oriented.probabilities:
+    if oriented.kind == "probabilities":
         sources += batched(_PROBABILITY, _as_shares(oriented).sets())
     names = list(_rates(np.ones((len(classes), len(classes))), classes))
     sources.append(_Source(names, decisions.sets(), partial(_rates_of, classes)))
-    if oriented.probabilities and len(classes) == 2:
+    if oriented.kind == "probabilities" and len(classes) == 2:
         pooled = oriented.repeats()
         sources += [_Source([n], pooled, partial(_calibration, f)) for n, f in _CALIBRATION.items()]
     return sources

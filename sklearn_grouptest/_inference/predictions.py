@@ -17,7 +17,7 @@ from .._engine.outputs import Scored
 from .._nested_cv import GroupedNestedCV
 from .._schemes.resamples import bootstrap_counts
 from ..metrics._aggregation import reduce_runs
-from ..metrics._responses import choose_response, class_indexes, n_columns, votes
+from ..metrics._responses import class_indexes, n_columns, votes
 from ..metrics._scorer import ParticipantScorer, check_one_label_each, finite_columns
 
 # Batches of about this many weights stay in the cache.
@@ -73,27 +73,27 @@ class Predictions:
     participants: Index
     #: (n_participants,) class indexes or targets, or None where they vary within participants
     labels: Array | None
-    #: Whether the outputs are probabilities, and not margins, votes or quantities.
-    probabilities: bool
+    #: Whether the rows' outputs were predicted classes.
+    voted: bool
 
     @classmethod
     def of_analysis(cls, nested: GroupedNestedCV) -> Predictions:
         folds, scorer, labels = nested._scored_folds, nested._scorer, nested.participant_labels_
         if folds.classes is not None and labels is not None:
             labels = class_indexes(labels, folds.classes)
-        probabilities = folds.classes is not None and not folds.margin.any()
-        with suppress(ValueError):  # the methods of some estimators appear only with the fit
-            response = choose_response(nested.estimator, scorer.need(folds.classes))
-            probabilities &= response != "predict"
+        may_vote = "predict" in scorer.need(folds.classes)
+        voted = may_vote and bool(np.isin(nested._pooled_rows.values, (0, 1)).all())
         n_repeats, people = len(nested.repeat_scores_), nested._participants
-        return cls(folds, n_repeats, nested.pooling_, scorer, people, labels, probabilities)
+        return cls(folds, n_repeats, nested.pooling_, scorer, people, labels, voted)
 
     @classmethod
-    def of_arrays(cls, y: Any, outputs: Any, groups: Any, scorer: ParticipantScorer) -> Predictions:
+    def of_arrays(
+        cls, y: Any, outputs: Any, groups: Any, scorer: ParticipantScorer, task: str
+    ) -> Predictions:
         people = encode_groups(groups)
         check_aligned(y=y, predictions=outputs, groups=groups)
         target = encode(y, "y")
-        classes, values, voted = _read_outputs(target, outputs)
+        classes, values, voted = _read_outputs(target, outputs, task)
         margin = bool(values.min() < 0 or values.max() > 1)
         labels = target.per_row().astype(float) if classes is None else target.codes
         if scorer.positive_index(classes) == 0 and np.size(outputs) == len(values) and not voted:
@@ -107,12 +107,17 @@ class Predictions:
         m = len(labels)
         arrays = labels[None], values[None], np.ones((1, m)), np.array([[margin]])
         fold = Scored(*arrays, np.arange(m)[None], m, classes)
-        probabilities = classes is not None and not margin and not voted
-        return cls(fold, 1, "raw", scorer, people, each, probabilities)
+        return cls(fold, 1, "raw", scorer, people, each, voted)
 
     @property
     def classes(self) -> Array | None:
         return self.folds.classes
+
+    @property
+    def kind(self) -> str:
+        if self.classes is None:
+            return "quantities"
+        return "votes" if self.voted else "margins" if self.folds.margin.any() else "probabilities"
 
     @property
     def strata(self) -> Array:
@@ -148,32 +153,35 @@ class Predictions:
         return [Cases(*(a[t, kept] for a in arrays)) for t, kept in enumerate(scored.weights > 0)]
 
 
-def _read_outputs(target: Index, outputs: Any) -> tuple[Array | None, Array, bool]:
+def _read_outputs(target: Index, outputs: Any, task: str) -> tuple[Array | None, Array, bool]:
     """The classes, the (n, k) outputs, and whether they were predicted labels."""
-    if len(target) < 2:
-        raise ValueError(f"y holds only {examples(target.ids)}. At least two values are needed.")
-    raw = np.asarray(outputs)
-    one_column = raw.size == len(raw)
-    numeric = target.ids.dtype.kind in "biuf"
+    classes, raw = target.ids, np.asarray(outputs)
+    if len(classes) < 2:
+        raise ValueError(f"y holds only {examples(classes)}. At least two values are needed.")
+    one_column, numeric = raw.size == len(raw), classes.dtype.kind in "biuf"
     if one_column and raw.dtype.kind != "f":
         raw = encode(outputs, "predictions").per_row()
-    labelled = raw.dtype.kind != "f" or len(target) == 2
-    if one_column and labelled and np.isin(raw, target.ids).all():
-        return target.ids, votes(class_indexes(raw, target.ids), target.ids), True
-    if one_column and raw.dtype.kind not in "biuf":
-        unknown = [
-            label for label in dict.fromkeys(raw.tolist()) if label not in target.ids.tolist()
-        ]
-        raise ValueError(f"predictions holds {examples(unknown)}, which y never does.")
-    values = finite_columns(raw)
-    if one_column and (numeric or len(target) == 2):
-        return target.ids if len(target) == 2 else None, values, False
-    if values.shape[1] != len(target):
+    labelled = one_column and np.isin(raw, classes).all()
+    if task == "auto" and one_column and numeric and len(classes) > 2:
+        task = "classification" if labelled and not np.any(classes % 1) else "regression"
+    if task == "regression":
+        if not (one_column and numeric):
+            raise ValueError("A regression needs numbers in y and one column of predictions.")
+        return None, finite_columns(raw), False
+    if labelled:
+        return classes, votes(class_indexes(raw, classes), classes), True
+    if one_column and (len(classes) > 2 or raw.dtype.kind not in "biuf"):
         raise ValueError(
-            f"predictions has {values.shape[1]} column(s), but y has {len(target)} classes. Give "
+            f"predictions holds {examples(np.setdiff1d(raw, classes))}, which y never does. Give "
+            "labels of y, or one column of scores per class."
+        )
+    values = finite_columns(raw)
+    if not one_column and values.shape[1] != len(classes):
+        raise ValueError(
+            f"predictions has {values.shape[1]} columns, but y has {len(classes)} classes. Give "
             "one column per class, in sorted order."
         )
-    return target.ids, values[:, -n_columns(target.ids) :], False
+    return classes, values[:, -n_columns(classes) :], False
 
 
 def defined_mean(values: Any) -> Array:

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from .._core.checks import check_count
 from .._core.seeds import child_seed, root_seed
+from .._core.setting_text import describe_choice
 from .._core.summary import Result, Summary, format_interval, format_value
 from .._core.types import Array, Seed, Table
 from .._core.workers import run_tasks
@@ -201,7 +202,7 @@ def _run(shared: tuple[Any, ...], seed: int) -> tuple[str, float, list[str], int
 
 
 def _name(params: dict[str, Any]) -> str:
-    def value(setting: Any) -> str:
-        return _FILLED_IN.sub("", " ".join(str(setting).split())).replace(", )", ")")
+    def value(name: str) -> str:
+        return _FILLED_IN.sub("", describe_choice(params[name], name)).replace(", )", ")")
 
-    return ", ".join(f"{name}={value(params[name])}" for name in sorted(params))
+    return ", ".join(f"{name}={value(name)}" for name in sorted(params))

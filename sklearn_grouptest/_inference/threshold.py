@@ -30,7 +30,7 @@ def inner_thresholds(nested: GroupedNestedCV, X: Any, fit_params: dict[str, Any]
         raise ValueError("threshold='inner' needs one label per participant. Give a number.")
     analysis, outer = _rebuild(nested, X, fit_params)
     cohort, groups = analysis.cohort, analysis.fitter.stepwise.groups
-    is_search = all(hasattr(analysis.estimator, name) for name in ("estimator", "cv", "refit"))
+    is_search = any(nested.fold_params_) and hasattr(analysis.estimator, "cv")
     splitter = inner_splitter(analysis.estimator.cv if is_search else _INNER_FOLDS, groups)
     thresholds = []
     for t, params in enumerate(nested.fold_params_):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..._core.summary import Result, Summary, format_value
+from ..._core.summary import Result, Summary, format_value, portable
 from ..._core.types import Table
 
 
@@ -100,4 +100,4 @@ class LeakageReport(Result):
 
     def tables(self) -> dict[str, Table]:
         found = {finding.check: finding.examples for finding in self.findings if finding.examples}
-        return {**super().tables(), **found}
+        return super().tables() | portable(found)

@@ -91,8 +91,8 @@ def _routes(column: Column, outcome: Outcome) -> dict[str, tuple[float, float]]:
     gaps = np.bincount(units.codes, column.missing)
     if column.values is not None:
         seen = gaps < units.sizes
-        means = np.bincount(units.codes, np.nan_to_num(column.values))[seen]
-        means /= (units.sizes - gaps)[seen]
+        totals = np.bincount(units.codes, np.nan_to_num(column.values))
+        means = totals[seen] / (units.sizes - gaps)[seen]
         # Rounding in a sum must not rank equal values by their number of rows.
         first = column.values[units.first_rows][seen]
         means = np.where(np.isclose(means, first, rtol=1e-12, atol=0), first, means)

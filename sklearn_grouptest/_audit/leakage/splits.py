@@ -22,6 +22,8 @@ class Windows:
             recording = len(session) * recording + session.codes
             recording = np.unique(recording, return_inverse=True)[1]
         begin = encode(starts, "starts").per_row()
+        if isinstance(begin[0], datetime.date):  # objects, as dates with a time zone are
+            begin = (begin - begin[:1]).astype("timedelta64[us]")
         times = np.concatenate([begin, _ends(begin, window_length)])
         ranks = np.unique(times, return_inverse=True)[1].reshape(2, -1)
         self.begin, self.end = recording * len(times) + ranks

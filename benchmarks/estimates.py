@@ -1,0 +1,54 @@
+"""The speed of bootstrap_metrics, and how often compare_estimators parts two equal analyses.
+
+python benchmarks/estimates.py speed
+python benchmarks/estimates.py comparison [--cohorts 1000]
+"""
+
+import argparse
+import timeit
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+
+from sklearn_grouptest import GroupedNestedCV, RepeatedStratifiedParticipantKFold
+from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
+from sklearn_grouptest._inference.comparison import compare_estimators
+from sklearn_grouptest.datasets import make_cohort
+
+
+def speed():
+    nested = GroupedNestedCV(LogisticRegression(), random_state=0)
+    nested.fit(*make_cohort(55, random_state=0))
+    seconds = np.median(timeit.repeat(lambda: bootstrap_metrics(nested), number=1, repeat=7))
+    print(f"10,000 resamples of 55 participants, every metric: {seconds:.3f} s")
+
+
+def comparison(n_cohorts):
+    print("repeats  corrected p <= 0.05  bootstrap interval excludes 0")
+    for n_repeats in (1, 10):
+        alarms = []
+        for seed in range(n_cohorts):
+            # The even and the odd features are equally informative.
+            X, y, groups = make_cohort(40, n_windows=5, random_state=seed)
+            cv = RepeatedStratifiedParticipantKFold(5, n_repeats=n_repeats)
+            a, b = (
+                GroupedNestedCV(RidgeClassifier(), cv=cv, refit=False, random_state=seed).fit(
+                    X[:, first::2], y, groups
+                )
+                for first in (0, 1)
+            )
+            result = compare_estimators(a, b, n_resamples=1000)
+            low, high = result.interval
+            alarms.append((result.pvalue <= 0.05, not low <= 0 <= high))
+        print(n_repeats, *np.mean(alarms, axis=0), flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=["speed", "comparison"])
+    parser.add_argument("--cohorts", type=int, default=1000)
+    arguments = parser.parse_args()
+    if arguments.part == "speed":
+        speed()
+    else:
+        comparison(arguments.cohorts)
