@@ -51,10 +51,10 @@ def measure(name, folder):
         test.set_params(n_permutations=work.n_permutations)
         ours = timed(test.fit, X, y, groups)[1] / (work.n_permutations + 1)
     theirs = np.median(seconds)
-    return (
-        f"{name:<38}{theirs * 1e3:>9.0f}{ours * 1e3:>10.2f}{theirs / ours:>8.1f}{work.floor:>7g}"
-        f"{peak_megabytes():>9.0f}{work.n_permutations:>6}  {'' if theirs / ours >= work.floor else 'BELOW'}"
-    )
+    ratio = theirs / ours
+    verdict = "" if ratio >= work.floor else "below the floor"
+    figures = theirs * 1e3, ours * 1e3, ratio, work.floor, peak_megabytes(), work.n_permutations
+    return "{:<38}{:>9.0f}{:>9.2f}{:>9.1f}{:>9g}{:>9.0f}{:>9}  {}".format(name, *figures, verdict)
 
 
 if __name__ == "__main__":
@@ -62,9 +62,8 @@ if __name__ == "__main__":
     parser.add_argument("--data", help="the folder that holds depresjon_windows.csv")
     parser.add_argument("--only", default="", help="run the workloads whose name holds this text")
     options = parser.parse_args()
-    print(
-        f"{'ms per labelling':<38}{'plain':>9}{'ours':>10}{'ratio':>8}{'floor':>7}{'peak MB':>9}{'B':>6}"
-    )
+    columns = ("plain", "ours", "ratio", "floor", "peak MB", "B")
+    print(f"{'ms per labelling':<38}" + "".join(f"{column:>9}" for column in columns))
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in workloads(options.data):
             if options.only in name:

@@ -101,7 +101,7 @@ def eight_candidates(columns):
 
 def workloads(folder=None):
     """Workloads by name. Those on Depresjon need the data folder."""
-    X, y, groups = cohort = make_cohort(55, random_state=0)
+    X, _, groups = cohort = make_cohort(55, random_state=0)
     level = pd.Series(X[:, 0] + X[:, 5]).groupby(groups).transform("mean")
     thirds = pd.qcut(level, 3, labels=False).to_numpy()
     scans = make_cohort(60, n_windows=1, n_features=2000, random_state=0)

@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._core.estimator import AnalysisEstimator
 from ._core.seeds import root_seed
-from ._core.summary import Summary, format_value
+from ._core.setting_text import describe_choice
+from ._core.summary import Summary, format_value, portable
 from ._core.types import Array, Seed, Table
+from ._core.versions import software_versions
 from ._core.workers import one_thread
 from ._engine.analysis import Analysis, Batch, HeldOut
 from ._engine.description import describe_cohort, describe_design, describe_scorer
@@ -109,7 +111,8 @@ class GroupedNestedCV(AnalysisEstimator):
     >>> from sklearn.model_selection import GridSearchCV
     >>> from sklearn_grouptest import GroupedNestedCV, datasets, participant_scorer
     >>> X, y, groups = datasets.make_cohort(40, effect=2.0, random_state=0)
-    >>> search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=3, scoring=participant_scorer())
+    >>> scorer = participant_scorer()
+    >>> search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=3, scoring=scorer)
     >>> nested = GroupedNestedCV(search, random_state=0).fit(X, y, groups=groups)
     >>> nested.score_ > 0.9, len(nested.fold_params_)
     (True, 5)
@@ -203,8 +206,7 @@ class GroupedNestedCV(AnalysisEstimator):
         self.engine_ = analysis.report
         self.participants_ = cohort.participants.ids
         self.participant_labels_ = cohort.spelled(cohort.labels) if cohort.one_label_each else None
-        folds = held_out.folds
-        self.folds_ = [(folds.train.rows(t), folds.test.rows(t)) for t in range(len(folds))]
+        self._folds = held_out.folds
         self.fold_params_ = copy.deepcopy(held_out.chosen)
         self._keep_predictions(analysis, held_out)
         self._keep_part_scores(analysis, held_out)
@@ -213,10 +215,21 @@ class GroupedNestedCV(AnalysisEstimator):
             "Metric": describe_scorer(self._scorer),
             "Outer folds": describe_design(analysis.design, cohort, self.pooling_),
         }
+        # What ran, for reports: the public parameters may have been changed since.
+        self._estimator, self._design = analysis.estimator, analysis.design
+        self._fit_param_names = tuple(analysis.fitter.stepwise.fit_params)
+        self._versions = software_versions()
         self.repeat_scores_ = repeats[0]
         self.scores_ = dict(zip(analysis.statistics, repeats.mean(axis=1).tolist(), strict=True))
         self.score_ = next(iter(self.scores_.values()))
         return self
+
+    @property
+    def folds_(self) -> list[tuple[Array, Array]]:
+        # Made on demand: with one fold per participant the lists dwarf the data.
+        check_is_fitted(self)
+        train, test = self._folds.train, self._folds.test
+        return [(train.rows(t), test.rows(t)) for t in range(len(train))]
 
     def _keep_predictions(self, analysis: Analysis, held_out: HeldOut) -> None:
         cohort, n_repeats = analysis.cohort, analysis.design.n_repeats
@@ -224,7 +237,7 @@ class GroupedNestedCV(AnalysisEstimator):
         self._participants = cohort.participants
         rows = TestRows(held_out.folds, cohort.participants)
         by_participant = rows.scored(held_out.outputs[0], self._scorer.aggregate or "mean")
-        #: One set per repeat with a slot for everyone, unranked: what estimates and plots start from.
+        #: One set per repeat, unranked, with a slot for everyone.
         self._pooled_rows = rows.scored(held_out.outputs[0], None).pooled(n_repeats)
         self._pooled_participants = by_participant.pooled(n_repeats)
         self.row_predictions_ = self._public(self._pooled_rows)
@@ -250,7 +263,7 @@ class GroupedNestedCV(AnalysisEstimator):
         self.pooling_ = "fold_mean" if statistic.pooling == "fold_mean" else "raw"
         if statistic.is_ranked(scored, 1)[0]:
             self.pooling_ = "rank"
-        #: The first metric's folds, and its repeats as they were scored (ranked if pooling says so).
+        #: The first metric's folds, and its repeats as they were scored.
         self._scored_folds = scored
         self._scored_repeats = statistic.pool(scored, analysis.design)
         self.split_group_scores_: Table | None = None
@@ -271,13 +284,13 @@ class GroupedNestedCV(AnalysisEstimator):
         facts = {**self._facts, "Score": format_value(self.score_)}
         facts |= {name: format_value(score) for name, score in list(self.scores_.items())[1:]}
         folds: Table = {
-            "fold": np.arange(len(self.folds_)),
+            "fold": np.arange(len(self.fold_scores_)),
             "held-out participants": np.bincount(self.participant_folds_.ravel() + 1)[1:],
             "score": self.fold_scores_,
         }
         for name in dict.fromkeys(name for params in self.fold_params_ for name in params):
             folds[name] = [
-                " ".join(str(params.get(name, "")).split()) for params in self.fold_params_
+                describe_choice(params.get(name, ""), name) for params in self.fold_params_
             ]
         return Summary("Grouped nested cross-validation", facts, {"folds": folds})
 
@@ -286,7 +299,7 @@ class GroupedNestedCV(AnalysisEstimator):
         tables = super().tables()
         folds = np.atleast_2d(self.participant_folds_)
         repeat, participant = np.nonzero(folds >= 0)
-        table: Table = {"participant": self.participants_[participant].tolist()}
+        table: Table = {"participant": self.participants_[participant]}
         if len(folds) > 1:
             table["repeat"] = repeat
         table["fold"] = folds[repeat, participant]
@@ -297,9 +310,8 @@ class GroupedNestedCV(AnalysisEstimator):
         names = ["prediction"] if len(columns) == 1 else [f"prediction {c}" for c in self.classes_]
         tables["participants"] = table | dict(zip(names, columns, strict=True))
         if self.split_group_scores_ is not None:
-            ids = self.split_group_scores_["split_group"].tolist()
-            tables["split_groups"] = self.split_group_scores_ | {"split_group": ids}
-        return tables
+            tables["split_groups"] = self.split_group_scores_
+        return portable(tables)
 
     @_delegates("predict")
     def predict(self, X: Any) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 
-from .summary import Summary
+from .summary import Summary, portable
 from .types import Table
 
 
@@ -20,7 +20,7 @@ class AnalysisEstimator(MetaEstimatorMixin, BaseEstimator):
 
     def tables(self) -> dict[str, Table]:
         """Return every table by name, as columns that pandas and polars take directly."""
-        return dict(self.summary().tables)
+        return portable(self.summary().tables)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "score_")

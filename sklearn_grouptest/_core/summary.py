@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import html
 import numbers
 import textwrap
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .types import Table
+from .versions import software_versions
 
 _MAX_PRINTED_ROWS = 20
 
@@ -31,6 +33,32 @@ def table_cells(table: Table) -> list[list[str]]:
     return [[format_value(value) for value in row] for row in zip(*table.values(), strict=True)]
 
 
+def portable(tables: dict[str, Table]) -> dict[str, Table]:
+    """The tables, with ids and labels in a form that polars takes as well as pandas."""
+    return {
+        name: {column: _portable_column(values) for column, values in table.items()}
+        for name, table in tables.items()
+    }
+
+
+def _portable_column(values: Any) -> Any:
+    if isinstance(values, np.ndarray) and values.dtype.kind != "O":
+        coarse = values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] != "ns"
+        return values.astype(f"{values.dtype.kind}8[us]") if coarse else values
+    items = list(values)
+    kinds = (str, bytes, numbers.Real | np.bool_, datetime.date, datetime.timedelta)
+    if any(all(isinstance(item, kind | None) for item in items) for kind in kinds):
+        return items
+    # polars has no column for tuples or for values of mixed types.
+    return [str(_python_value(item)) for item in items]
+
+
+def _python_value(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_python_value, value))
+    return value.item() if isinstance(value, np.number | np.str_) else value
+
+
 @dataclass(frozen=True)
 class Summary:
     """What a result says, in plain words.
@@ -46,11 +74,14 @@ class Summary:
 
     def __str__(self) -> str:
         width = max(map(len, self.facts), default=0)
-        lines = [self.title, *(f"  {name:<{width}}  {text}" for name, text in self.facts.items())]
+        lines = [self.title]
+        for name, text in self.facts.items():
+            label = f"  {name:<{width}}  "
+            lines += _wrap(text, label, " " * len(label))
         for name, table in self.tables.items():
             lines += ["", f"  {name}", *(f"  {line}".rstrip() for line in _text_table(table))]
         if self.notes:
-            lines += ["", *(textwrap.indent(textwrap.fill(note, 94), "  ") for note in self.notes)]
+            lines += ["", *(line for note in self.notes for line in _wrap(note, "  ", "  "))]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -68,7 +99,11 @@ class Summary:
 
 
 class Result:
-    """Base of results. Declare subclasses with ``@dataclass(frozen=True, repr=False, eq=False)``."""
+    """Base of results, which are declared ``@dataclass(frozen=True, repr=False, eq=False)``."""
+
+    def __post_init__(self) -> None:
+        # A report may be written elsewhere or later, and must name the software of the run.
+        object.__setattr__(self, "_versions", software_versions())
 
     def summary(self) -> Summary:
         """Return the result in plain words, without ids."""
@@ -76,13 +111,19 @@ class Result:
 
     def tables(self) -> dict[str, Table]:
         """Return every table by name, as columns that pandas and polars take directly."""
-        return dict(self.summary().tables)
+        return portable(self.summary().tables)
 
     def __repr__(self) -> str:
         return str(self.summary())
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def _wrap(text: str, first: str, later: str) -> list[str]:
+    return textwrap.wrap(
+        text, 96, initial_indent=first, subsequent_indent=later, break_long_words=False
+    )
 
 
 def _tag(name: str, text: Any) -> str:

@@ -178,7 +178,7 @@ class Analysis:
             winners = loop.mean_scores(folds.labels, folds.train).argmax(axis=1)
         outputs = [Outputs.empty(folds) for _ in self.needs]
         pending = np.zeros(len(folds), dtype=bool)
-        for c in np.unique(winners):
+        for c in np.unique(winners).tolist():
             won = np.flatnonzero(winners == c)
             (result,), (pending[won],) = self.fitter.predict_batched(
                 [self.routes[c]], folds[won], self.needs, roughly

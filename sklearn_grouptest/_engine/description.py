@@ -43,4 +43,4 @@ def describe_design(design: Design, cohort: Cohort, pooling: str) -> str:
         name = " ".join(repr(cv).split())
     held = f"whole split_groups ({len(cohort.split)})" if cohort.split else "participants"
     repeats = f", {design.n_repeats} repeats averaged" if design.n_repeats > 1 else ""
-    return f"{design.n_folds} holding out {held}, from {name}; {_POOLING_WORDS[pooling]}{repeats}"
+    return f"{design.n_folds}, holding out {held}, from {name}; {_POOLING_WORDS[pooling]}{repeats}"

@@ -117,7 +117,7 @@ class Dispatcher:
         return self.fitter.kernel.add(parts)
 
     def _step(self, estimator: Any) -> tuple[Step, str]:
-        """The step, shared among candidates, and why it has no stand-in if it might have had one."""
+        """The step, shared among candidates, and why a stand-in declined it, if one did."""
         key = identity(estimator)
         if key not in self._steps:
             stand_in: StandIn | None = None

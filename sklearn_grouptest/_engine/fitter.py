@@ -13,7 +13,7 @@ from .._core.types import Array
 from ..metrics._responses import Need, Response, choose_response, votes
 from .folds import Folds
 from .kernel import BatchKernel
-from .outputs import Outputs
+from .outputs import Outputs, Scored
 from .stepwise import Recipe, Stepwise
 
 
@@ -64,8 +64,8 @@ class Fitter:
         """
         ascending = np.all(folds.units.order[1:] > folds.units.order[:-1])
         validated = np.zeros(len(routes), dtype=bool)
-        for t in np.flatnonzero(pending.any(axis=0)):
-            recipes = {int(c): routes[c].recipe for c in np.flatnonzero(pending[:, t])}
+        for t in np.flatnonzero(pending.any(axis=0)).tolist():
+            recipes = {c: route.recipe for c, route in enumerate(routes) if pending[c, t]}
             size = folds.test.sizes[t]
             layout: Any = slice(None)
             if not ascending:
@@ -85,6 +85,28 @@ class Fitter:
                         into.values[t, :size], into.margin[t] = values[layout], margin
                         into.error[t] = 0
 
+    def participant_means(
+        self, routes: Sequence[Route], folds: Folds, need: Need
+    ) -> list[Scored] | None:
+        """Each candidate's mean output per test participant, if the kernel can skip the rows."""
+        units, handles = folds.units, [route.handle for route in routes]
+        if self.kernel is None or None in handles or units is not self.stepwise.cohort.participants:
+            return None
+        response, *others = {choose_response(route.estimator, need) for route in routes}
+        if others or not _is_regular(folds).all():
+            return None
+        means = self.kernel.unit_means(handles, folds, response)
+        if means is None:
+            return None
+        margin = np.full((len(folds), 1), response == "decision_function")
+        # Each set's own participants come first, so that metrics sort no more slots than needed.
+        members = folds.test.members
+        unit = np.argsort(~members, axis=1, kind="stable")[:, : members.sum(axis=1).max()]
+        slots = unit + len(units) * np.arange(len(folds))[:, None]
+        y, weights = folds.labels.take(slots), members.take(slots).astype(float)
+        values = (one.reshape(members.size, -1).take(slots, axis=0) for one in means)
+        return [Scored(y, one, weights, margin, unit, len(units), folds.classes) for one in values]
+
     def predict_batched(
         self, routes: Sequence[Route], folds: Folds, needs: Sequence[Need], roughly: bool = False
     ) -> tuple[list[Predictions], Array]:
@@ -102,7 +124,7 @@ class Fitter:
         if self.kernel is not None and len(regular):
             complete = len(regular) == len(folds)
             subset = folds if complete else folds[regular]
-            pending[np.ix_(batched, regular)] = False
+            pending[np.ix_(np.array(batched), regular)] = False
             for response in sorted({r for wanted in responses.values() for r in wanted}):
                 asked = [c for c in batched if response in responses[c]]
                 answers = self.kernel.estimate([routes[c].handle for c in asked], subset, response)

@@ -21,7 +21,7 @@ class RowSets:
     units: Index
     #: (T, n_units) bool
     members: Array
-    #: (T,) object: the rows of each set, where a splitter's order is not ascending or repeats a row.
+    #: (T,) object: each set's rows, where a splitter's order is not ascending or repeats a row.
     listed: Array | None = None
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ code. It places groups one by one, largest first, in the fold that evens out the
 
 import numbers
 from functools import cache
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
@@ -15,9 +16,10 @@ from .._core.types import Array
 _CHECKED_SETS = 4
 
 
-def applies(cv: object, labels: Array, members: Array, n_classes: int) -> bool:
+def applies(cv: Any, labels: Array, members: Array, n_classes: int) -> bool:
     """Whether ``split_many`` gives this splitter's folds, without its warnings and errors."""
-    if type(cv) is not StratifiedGroupKFold or n_classes < 2:
+    # From eight classes on, NumPy sums the splitter's own terms in another order.
+    if type(cv) is not StratifiedGroupKFold or not 2 <= n_classes < 8:
         return False
     if cv.shuffle and not isinstance(cv.random_state, numbers.Integral):
         return False

@@ -46,6 +46,15 @@ class BatchKernel(Protocol):
         scikit-learn would raise. No training set repeats a row or lacks a class.
         """
 
+    def unit_means(
+        self, handles: Sequence[Any], folds: Folds, response: Response
+    ) -> list[Array] | None:
+        """Return each handle's (T, n_units, k) outputs, averaged within every unit.
+
+        It is a shortcut for outputs that are affine in the features. None means that it does not
+        apply, or that some problem is in doubt.
+        """
+
 
 class StandIn(Protocol):
     """Fits one step on one training set, from dense arrays, faster than the step itself.

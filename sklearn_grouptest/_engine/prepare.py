@@ -184,11 +184,10 @@ def _statistics(
 def _probe_design(
     cv: Any, cohort: Cohort, labels: Array, seed: int, record_wise: bool
 ) -> tuple[Design, Folds]:
-    stratified = cohort.classes is not None and cohort.one_label_each
     if is_fold_count(cv):
         check_count("cv", 5 if cv is None else cv, 2)
     splitter = _seeded_splitter(cv, seed)
-    if stratified:
+    if cohort.classes is not None and cohort.one_label_each:
         needed = splitter.n_splits if is_fold_count(cv) and cohort.split is None else 2
         _check_class_sizes(np.bincount(labels), needed, cohort, "", "cv")
         if isinstance(splitter, ParticipantSplitter) and cohort.split is None:

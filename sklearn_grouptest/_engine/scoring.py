@@ -59,7 +59,8 @@ class Statistic:
         if not self.scorer.reads_order or self.pooling not in ("auto", "rank"):
             return np.zeros(n_labellings, dtype=bool)
         margin = scored.margin.reshape(n_labellings, -1)
-        return (margin.any(axis=1) & ~margin.all(axis=1)) | (self.pooling == "rank")
+        mixed = np.asarray(margin.any(axis=1) & ~margin.all(axis=1))
+        return mixed | (self.pooling == "rank")
 
     def pool(self, scored: Scored, design: Design) -> Scored:
         """One set for each repeat of each labelling."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
+import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.model_selection import (
     GridSearchCV,
@@ -19,6 +19,7 @@ from sklearn.model_selection import (
 from sklearn.neighbors import KNeighborsClassifier
 
 from .._core.cohort import Cohort
+from .._core.setting_text import describe_params, describe_setting
 from .._core.types import Array
 from ..metrics import _responses
 from ..metrics._responses import Need
@@ -34,7 +35,7 @@ class Candidate:
     params: dict[str, Any]
 
     def __str__(self) -> str:
-        return " ".join(str(self.params or self.estimator).split())
+        return describe_params(self.params) if self.params else describe_setting(self.estimator)
 
     def failed(self, error: Exception) -> str:
         return f"candidate {self}: {type(error).__name__}: {error}"
@@ -86,7 +87,7 @@ class Search:
             scorer, need = scoring, scoring.need(cohort.classes)
         else:
             scorer, need = _row_scorer(scoring, cohort.classes)
-        number = isinstance(search.error_score, numbers.Real) and not np.isnan(search.error_score)
+        number = isinstance(search.error_score, numbers.Real) and not math.isnan(search.error_score)
         cv = inner_splitter(search.cv, groups)
         error_score = search.error_score if number else None
         return cls(candidates, cv, scorer, need, scorer is not scoring, error_score)

@@ -47,6 +47,11 @@ class SearchLoop:
     def _evaluate(self, folds: Folds, owners: Array) -> Array:
         search, rows = self.search, TestRows(folds, self.fitter.stepwise.cohort.participants)
         native = search.scorer.native
+        if search.scorer.aggregate == "mean":
+            averaged = self.fitter.participant_means(self.routes, folds, search.need) or []
+            scores = np.array([one.score(search.scorer) for one in averaged])
+            if averaged and np.isfinite(scores).all():
+                return _mean_by_owner(scores, owners)
         results, pending = self.fitter.predict_batched(
             self.routes, folds, [search.need], roughly=native is not None
         )

@@ -21,7 +21,6 @@ from .failure import Failure
 from .folds import Folds, RowSets
 from .inner_splits import Groups, inner_splits, is_library_splitter, split_rows
 
-
 _LABEL_FREE = (
     GroupKFold,
     GroupShuffleSplit,
@@ -45,9 +44,8 @@ def split_sets(
     """
     masks = _split_many(cv, cohort, labels, sets)
     if masks is not None:
-        train, test = masks
-        owners = np.repeat(np.arange(len(sets)), train.shape[1])
-        sides = (RowSets(sets.units, side.reshape(len(owners), -1)) for side in (train, test))
+        owners = np.repeat(np.arange(len(sets)), masks[0].shape[1])
+        sides = (RowSets(sets.units, side.reshape(len(owners), -1)) for side in masks)
         return Folds(labels[owners], cohort.classes, *sides), owners
 
     splits: list[tuple[Array, Array]] = []

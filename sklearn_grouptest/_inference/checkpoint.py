@@ -96,7 +96,8 @@ class Checkpoint:
             self._write(_FIRST_LINE + _line(json.dumps(self.header).encode()))
         elif not np.allclose(self.header["observed"], observed, rtol=1e-7, atol=0):
             raise ValueError(
-                f"The checkpoint {self.path} holds the observed score {self.header['observed'][0]}, "
+                f"The checkpoint {self.path} holds the observed score "
+                f"{self.header['observed'][0]}, "
                 f"but it is now {observed[0]}: the estimator's code or a library has changed, or "
                 f"it draws unseeded random numbers. {_ELSEWHERE}"
             )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import stats
 from sklearn.model_selection import GridSearchCV
 
+from .._core.setting_text import describe_params
 from .._core.summary import Result, Summary, format_interval, format_value
 from .._core.types import Array
 from .._engine.analysis import Analysis
@@ -73,7 +74,7 @@ class FrozenNull(Result):
 
     def summary(self) -> Summary:
         facts = {
-            "Frozen winner": " ".join(str(self.params).split()),
+            "Frozen winner": describe_params(self.params),
             "Frozen p (not valid)": format_value(self.pvalue),
             "Shift by selection": f"{format_value(self.shift)} "
             f"{format_interval(self.shift_interval)} in the null's mean, "

@@ -101,7 +101,8 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn_grouptest import SelectionAwarePermutationTest, datasets
     >>> X, y, groups = datasets.make_cohort(40, effect=2.0, random_state=0)
-    >>> test = SelectionAwarePermutationTest(LogisticRegression(), n_permutations=99, random_state=0)
+    >>> model = LogisticRegression()
+    >>> test = SelectionAwarePermutationTest(model, n_permutations=99, random_state=0)
     >>> test.fit(X, y, groups=groups).pvalue_
     0.01
     """
@@ -259,7 +260,7 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         n, hits = len(null), int(exceeds(null[:, 0], observed[0]).sum())
         pvalues = [monte_carlo_pvalue(*pair) for pair in zip(null.T, observed, strict=True)]
         interval = (pvalues[0], pvalues[0]) if self.exact_ else clopper_pearson(hits, n)
-        self.stopped_early_ = hits == stop_after
+        self.stopped_early_, self._stop_after = hits == stop_after, stop_after
         if self.stopped_early_:
             pvalues = [hits / n]
             # The last permutation was bound to be an exceedance, so it is no evidence of a large p.
@@ -340,7 +341,7 @@ def _warn_if_coarse(labellings: Labellings) -> None:
         if labellings.exact:
             remedy = f"The design has only {len(labellings) + 1} labellings; it needs more people."
         warnings.warn(
-            f"This test cannot reach {_USUAL_LEVEL}: its smallest p-value is {smallest:.3g}. {remedy}",
+            f"This test cannot reach {_USUAL_LEVEL}: its smallest p is {smallest:.3g}. {remedy}",
             DesignWarning,
             stacklevel=3,
         )

@@ -39,7 +39,7 @@ def choose_response(estimator: Any, need: Need) -> Response:
         if hasattr(estimator, response):
             return response
     raise ValueError(
-        f"The metric needs {' or '.join(need)}, which {type(final_step(estimator)).__name__} lacks. "
+        f"{type(final_step(estimator)).__name__} lacks {' or '.join(need)}, for the metric. "
         "Choose another metric, or wrap a classifier in CalibratedClassifierCV."
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -59,8 +60,8 @@ class ParticipantScorer:
             )
         if self._is_function and _n_required(self.metric) > 2:
             raise ValueError(
-                f"The metric {self.name} must take (y_true, y_pred). It is given each participant's "
-                "aggregated prediction, not an estimator and rows."
+                f"The metric {self.name} must take (y_true, y_pred). It is given participants' "
+                "aggregated predictions, not an estimator and rows."
             )
 
     def __repr__(self) -> str:
@@ -73,7 +74,10 @@ class ParticipantScorer:
     @property
     def name(self) -> str:
         function = getattr(self.metric, "func", self.metric)
-        return getattr(function, "__name__", None) or str(function)
+        # The text of a scorer lists its arguments, and a collection among them may hold ids.
+        return getattr(function, "__name__", None) or re.sub(
+            r"[\[{].*", "...)", str(function), flags=re.S
+        )
 
     @property
     def native(self) -> Metric | None:
@@ -141,12 +145,11 @@ class ParticipantScorer:
             raise ValueError(
                 f"{self.name} needs two classes, not {len(classes)}. Use '{self.name}_macro'."
             )
-        elif metric.reads_positive_class and len(classes) == 2:
-            if self.pos_label is None and classes.dtype.kind not in "biuf":
-                raise ValueError(
-                    f"{self.name} depends on which of {examples(classes)} is the positive class. "
-                    "Name it with pos_label=."
-                )
+        elif metric.reads_positive_class and self.pos_label is None and _are_two_names(classes):
+            raise ValueError(
+                f"{self.name} depends on which of {examples(classes)} is the positive class. "
+                "Name it with pos_label=."
+            )
 
     def compute(
         self, y: Array, outputs: Array, weights: Array, margin: Array, classes: Array | None
@@ -340,6 +343,10 @@ def finite_columns(predictions: Any) -> Array:
             "Drop the rows that were not predicted."
         )
     return outputs
+
+
+def _are_two_names(classes: Array) -> bool:
+    return len(classes) == 2 and classes.dtype.kind not in "biuf"
 
 
 def _is_fractional(values: Array) -> bool:
