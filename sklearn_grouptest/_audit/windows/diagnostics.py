@@ -21,6 +21,7 @@ def build_audit(analysis: Analysis) -> WindowAudit:
     found, naive = analysis.uncertainty(), analysis.naive()
     scores = analysis.parts.sum(axis=-1).tolist()
     differ = data.paired and _favoured(found) != _favoured(naive)
+    resampled = settings.chosen_method == "bootstrap"
     return WindowAudit(
         target=settings.target,
         metric=settings.metric,
@@ -54,6 +55,8 @@ def build_audit(analysis: Analysis) -> WindowAudit:
         sensitivity=_sensitivity(analysis, found, naive),
         participants=_participants(analysis),
         notes=(*cautions(analysis, found), *_notes(analysis, differ)),
+        n_resamples=settings.n_resamples if resampled else None,
+        seed=settings.seed if resampled else None,
     )
 
 

@@ -60,6 +60,10 @@ class Settings:
                     "'bootstrap'. Leave it out."
                 )
 
+    @cached_property
+    def seed(self) -> int:
+        return root_seed(self.random_state)
+
     @property
     def chosen_method(self) -> str:
         return METHODS[self.target][0] if self.method == "auto" else self.method
@@ -195,7 +199,7 @@ class Analysis:
 
     def _resampled_tallies(self) -> Iterator[Array]:
         data, n_resamples = self.data, self.settings.n_resamples
-        rng = stream(root_seed(self.settings.random_state), "window bootstrap")
+        rng = stream(self.settings.seed, "window bootstrap")
         if self.settings.target == "records":
             for rows in circular_blocks(data.session_sizes, self.bandwidth + 1, n_resamples, rng):
                 yield tally(data.y_true[rows], data.predicted[:, rows], len(data.classes))[0]

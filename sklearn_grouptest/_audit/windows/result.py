@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from ..._core.summary import Result, Summary, format_interval, format_value
+from ..._core.summary import Result, Summary, format_interval, format_value, portable
 from ..._core.types import Table
 from .scores import METRICS
 
@@ -82,6 +82,8 @@ class WindowAudit(Result):
         ``estimate``. The only table with ids. No table has ``score_b`` for a single model.
     notes : tuple of str
         Cautions that apply to these data.
+    n_resamples, seed : int or None
+        For ``"bootstrap"``: the resamples, and the ``random_state`` that repeats them.
     """
 
     target: str
@@ -116,6 +118,8 @@ class WindowAudit(Result):
     sensitivity: Table
     participants: Table
     notes: tuple[str, ...]
+    n_resamples: int | None
+    seed: int | None
 
     def summary(self) -> Summary:
         paired = self.difference is not None
@@ -148,7 +152,7 @@ class WindowAudit(Result):
 
     def tables(self) -> dict[str, Table]:
         with_ids = {"autocorrelation": self.autocorrelation, "participants": self.participants}
-        return super().tables() | with_ids
+        return super().tables() | portable(with_ids)
 
     def _describe_method(self) -> str:
         parts = [_METHODS[self.method]]
