@@ -13,10 +13,15 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 
+from sklearn_grouptest._engine import trees
 from sklearn_grouptest._engine.kernel import Shape, Unsupported
 from sklearn_grouptest._engine.trees import settings, stand_in
 
 pytest.importorskip("numba")
+pytestmark = pytest.mark.skipif(
+    not settings.X86 or settings.RELEASE not in settings.KNOWN_RELEASES,
+    reason="the kernels decline this processor or this release of scikit-learn",
+)
 
 SMALL = Shape(n_rows=200, n_features=5, n_participants=20, n_classes=2)
 BOTH = pytest.mark.parametrize("kind", [RandomForestClassifier, HistGradientBoostingClassifier])
@@ -225,6 +230,39 @@ def test_an_unknown_release_is_declined(kind, monkeypatch):
     monkeypatch.setattr(settings, "RELEASE", (2, 0))
     with pytest.raises(Unsupported, match="scikit-learn"):
         stand_in(kind(random_state=0), SMALL)
+
+
+@BOTH
+def test_a_processor_that_rounds_differently_is_declined(kind, monkeypatch):
+    monkeypatch.setattr(trees, "X86", False)
+    monkeypatch.setattr(sys, "platform", "linux")
+    with pytest.raises(Unsupported, match="processor"):
+        stand_in(kind(random_state=0), SMALL)
+
+
+@pytest.mark.parametrize(
+    ("step", "n_rows", "n_features", "n_classes"),
+    [
+        (RandomForestClassifier(), 300_000, 5, 2),
+        (RandomForestClassifier(), 1_000, 5, 40),
+        (RandomForestClassifier(n_jobs=-1), 50_000, 5, 2),
+        (RandomForestClassifier(10, max_depth=1), 2_000, 2_000, 2),
+        (HistGradientBoostingClassifier(), 300_000, 5, 2),
+        (HistGradientBoostingClassifier(), 50_000, 200, 2),
+        (HistGradientBoostingClassifier(max_leaf_nodes=None, min_samples_leaf=1), 5_000, 200, 2),
+    ],
+)
+def test_sizes_without_a_gain_are_declined(step, n_rows, n_features, n_classes):
+    step.set_params(random_state=0)
+    assert stand_in(step, SMALL) is not None
+    with pytest.raises(Unsupported, match=r"gains little|GiB"):
+        stand_in(step, Shape(n_rows, n_features, 50, n_classes))
+
+
+def test_boosting_declines_the_rows_that_an_earlier_step_added():
+    step = HistGradientBoostingClassifier(early_stopping=False, random_state=0)
+    with pytest.raises(Unsupported, match="200001 rows"):
+        stand_in(step, SMALL).fit(np.zeros((200_001, 1)), np.arange(200_001) % 2)
 
 
 @BOTH

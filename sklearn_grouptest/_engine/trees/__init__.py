@@ -1,12 +1,15 @@
 """Numba kernels that fit the same trees as scikit-learn's forest and boosting classifiers."""
 
+import sys
 from typing import Any
 
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from ..kernel import Shape, StandIn, Unsupported
-from .settings import BOOSTING, FOREST, checked_parameters
+from .settings import BOOSTING, FOREST, X86, checked_parameters
 from .sizes import check_boosting_size, check_forest_size
+
+_FUSED = "scikit-learn may round tied splits differently on this processor than on x86-64"
 
 
 def stand_in(step: Any, shape: Shape) -> StandIn | None:
@@ -16,14 +19,19 @@ def stand_in(step: Any, shape: Shape) -> StandIn | None:
     """
     if type(step) is RandomForestClassifier:
         parameters = checked_parameters(step, FOREST)
-        check_forest_size(parameters, shape)
+        if not X86:
+            raise Unsupported(_FUSED)
+        check_forest_size(parameters, shape.n_rows, shape.n_features, shape.n_classes)
         _require_numba()
         from .forest import Forest
 
         return Forest(parameters)
     if type(step) is HistGradientBoostingClassifier:
         parameters = checked_parameters(step, BOOSTING)
-        check_boosting_size(parameters, shape)
+        # Clang fuses only within one expression, and boosting's gain is spread over several.
+        if not X86 and sys.platform != "darwin":
+            raise Unsupported(_FUSED)
+        check_boosting_size(parameters, shape.n_rows, shape.n_features, shape.n_classes)
         _require_numba()
         from .boosting import Boosting
 

@@ -16,7 +16,7 @@ from .boosting_growth import Rules, prepare
 from .boosting_rounds import boost
 from .inputs import checked_features, encode_labels, row_weights
 from .nodes import Nodes, add_leaf_values, empty_nodes
-from .sizes import boosting_leaves
+from .sizes import boosting_leaves, check_boosting_size
 
 #: Above this many rows ``early_stopping="auto"`` means True.
 _EARLY_STOPPING_ROWS = 10_000
@@ -78,6 +78,8 @@ class Boosting:
                 f"early stopping switches itself on above {_EARLY_STOPPING_ROWS} rows"
             )
         classes, labels = encode_labels(y, n_rows)
+        # Earlier steps of a pipeline may have added rows or features.
+        check_boosting_size(given, n_rows, n_features, len(classes))
         target = labels.astype(np.float64)
         # This estimator looks up a class's weight by its index, not by its label.
         weights = (

@@ -1,6 +1,5 @@
 """The stand-in for ``RandomForestClassifier``."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from .forest_growth import Rules, grow_forest, prepare
 from .inputs import checked_features, encode_labels, row_weights
 from .nodes import Nodes, add_leaf_values, empty_nodes
 from .settings import RELEASE
-from .sizes import features_per_split
+from .sizes import check_forest_size, features_per_split, rows_of
 
 _SEED_LIMIT = 2**31 - 1
 
@@ -34,10 +33,6 @@ class FittedForest:
 
     def predict(self, X: Array) -> Array:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-
-def _count(amount: float, n_rows: int) -> int:
-    return math.ceil(amount * n_rows) if isinstance(amount, float) else int(amount)
 
 
 class Forest:
@@ -65,6 +60,8 @@ class Forest:
     def fit(self, X: Array, y: Array) -> FittedForest:
         X = checked_features(X, np.float32)
         classes, labels = encode_labels(y, len(X))
+        # Earlier steps of a pipeline may have added rows or features.
+        check_forest_size(self.parameters, len(X), X.shape[1], len(classes))
         cdf, total_weight = np.empty(0), float(len(X))
         if (class_weight := self.parameters["class_weight"]) is not None:
             if class_weight == "balanced":
@@ -94,12 +91,12 @@ class Forest:
 
     def _rules(self, n_rows: int, n_features: int, n_draws: int) -> Rules:
         given = self.parameters
-        min_leaf = _count(given["min_samples_leaf"], n_rows)
+        min_leaf = rows_of(given["min_samples_leaf"], n_rows)
         return Rules(
             entropy=bool(given["criterion"] != "gini"),
             max_features=features_per_split(given["max_features"], n_features),
             max_depth=int(given["max_depth"] or n_rows),
-            min_split=max(_count(given["min_samples_split"], n_rows), 2 * min_leaf),
+            min_split=max(rows_of(given["min_samples_split"], n_rows), 2 * min_leaf),
             min_leaf=min_leaf,
             min_leaf_weight=float(given["min_weight_fraction_leaf"] * n_draws),
             min_decrease=float(given["min_impurity_decrease"]),

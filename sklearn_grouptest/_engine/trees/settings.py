@@ -4,6 +4,7 @@ Invalid values are declined too, so that the error which the user sees is scikit
 """
 
 import math
+import platform
 import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
@@ -19,6 +20,8 @@ Check: TypeAlias = Callable[[Any], bool]
 RELEASE = tuple(int(part) for part in re.findall(r"\d+", sklearn.__version__)[:2])
 #: Releases differ in ways that one trial fit can miss, so each is compared before it is listed.
 KNOWN_RELEASES = ((1, 7), (1, 8), (1, 9))
+#: For other processors C compilers fuse a product and a sum, which breaks ties in another way.
+X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def _one_of(*options: Any) -> Check:
