@@ -1,6 +1,6 @@
 """Participant-level permutation tests and grouped validation for scikit-learn."""
 
-from . import datasets, exceptions, metrics
+from . import datasets, exceptions, metrics, plotting
 from ._audit.leakage import check_leakage
 from ._audit.windows.audit import audit_windows
 from ._audit.windows.join import join_predictions
@@ -37,5 +37,6 @@ __all__ = [
     "match_participants",
     "metrics",
     "participant_scorer",
+    "plotting",
     "sliding_windows",
 ]
