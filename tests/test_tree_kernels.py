@@ -163,6 +163,15 @@ def test_many_rows_give_the_same_model(step):
     assert_same_model(step, X[:11_000], X[:11_000, 0] > rng.normal(size=11_000), X[11_000:])
 
 
+@pytest.mark.parametrize("n_bins", [3, 8, 17, 128, 129, 200, 249, 255, 256])
+def test_bins_are_summed_in_the_order_of_numpy(n_bins):
+    from sklearn_grouptest._engine.trees.histograms import sum_bins
+    from sklearn_grouptest._engine.trees.machine import WIDTH
+
+    for sums in np.random.default_rng(0).normal(size=(20, n_bins, 2 * WIDTH)):
+        assert sum_bins(sums.ravel(), 1, n_bins) == sums[:, 1].sum()
+
+
 @BOTH
 def test_a_stand_in_survives_pickling_and_keeps_nothing_between_fits(kind):
     rng = np.random.default_rng(0)
@@ -270,6 +279,13 @@ def test_without_numba_the_reason_names_the_extra(kind, monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     with pytest.raises(Unsupported, match=r"\[fast\]"):
         stand_in(kind(random_state=0), SMALL)
+
+
+def test_without_a_folder_for_compiled_code_the_reason_names_the_remedy(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    monkeypatch.delitem(sys.modules, f"{trees.__name__}.nodes", raising=False)
+    with pytest.raises(Unsupported, match="NUMBA_CACHE_DIR"):
+        stand_in(RandomForestClassifier(random_state=0), SMALL)
 
 
 def test_numba_is_not_imported_for_other_steps():

@@ -1,6 +1,7 @@
 """Numba kernels that fit the same trees as scikit-learn's forest and boosting classifiers."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -46,5 +47,11 @@ def _require_numba() -> None:
         raise Unsupported(
             f"the tree kernels need Numba ({error}); install the extra: sklearn-grouptest[fast]"
         ) from error
-    if numba.config.DISABLE_JIT:
+    if getattr(numba.config, "DISABLE_JIT", False):
         raise Unsupported("NUMBA_DISABLE_JIT is set")
+    try:
+        import_module(".nodes", __name__)
+    except RuntimeError as error:
+        raise Unsupported(
+            f"Numba has nowhere to keep compiled code ({error}); set NUMBA_CACHE_DIR"
+        ) from error

@@ -1,5 +1,7 @@
 """Cut each feature into the bins that scikit-learn's boosting would use."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..._core.types import Array
@@ -11,18 +13,21 @@ def _percents(max_bins: int) -> Array:
     return np.linspace(0, 100, max_bins + 1)[1:-1]
 
 
-def _quantiles(ordered: Array, max_bins: int) -> Array:
-    """``numpy.percentile`` of each sorted row, asking NumPy only for the positions."""
+@lru_cache(maxsize=1024)
+def _neighbours(n_rows: int, max_bins: int) -> tuple[Array, Array]:
+    """The two positions, equal or adjacent, halfway between which each quantile lies."""
     positions = np.percentile(
-        np.arange(float(ordered.shape[1])),
+        np.arange(float(n_rows)),
         _percents(max_bins),
         method="averaged_inverted_cdf" if RELEASE >= (1, 9) else "midpoint",
     )
-    low, high = (
-        ordered[:, np.floor(positions).astype(int)],
-        ordered[:, np.ceil(positions).astype(int)],
-    )
-    return np.ascontiguousarray(high - (high - low) * 0.5)
+    return np.floor(positions).astype(int), np.ceil(positions).astype(int)
+
+
+def _quantiles(ordered: Array, max_bins: int) -> Array:
+    """``numpy.percentile`` of each sorted row, rounded as there."""
+    low, high = (ordered.take(at, axis=1) for at in _neighbours(ordered.shape[1], max_bins))
+    return high - (high - low) * 0.5
 
 
 def _weighted_quantiles(column: Array, weights: Array, max_bins: int) -> Array:

@@ -90,7 +90,7 @@ def prepare(bins: Array, thresholds: Array, allowed: Array, rules: Rules) -> Wor
     blank = _aligned(2 * n_cells)
     blank[:] = 0
     extents = (padded.max(axis=(1, 2)).astype(np.int64) + 1) * WIDTH
-    extents[0] = n_cells  # the root's sums run over all bins of the first feature
+    extents[0] = n_cells  # the root's totals run over all bins of the first feature
     cells = np.ascontiguousarray(padded.swapaxes(1, 2) * WIDTH + np.arange(WIDTH), np.uint16)
     root_counts = [np.bincount(block.ravel(), minlength=n_cells) for block in cells]
     return Workspace(
@@ -282,4 +282,4 @@ def grow_tree(
             value = nodes.value[root + node, 0] = work.totals[node, 2] * rules.learning_rate
             for row in work.rows[work.spans[node, _START] : work.spans[node, _STOP]]:
                 margins[row] += value
-    return root + n_nodes
+    return root + int(n_nodes)

@@ -71,7 +71,7 @@ class Forest:
             total_weight = weights.sum()
             cdf = np.cumsum(weights / total_weight)
             cdf /= cdf[-1]
-        rules = self._rules(*X.shape, n_draws=self._n_draws(len(X), total_weight))
+        rules = self._rules(len(X), X.shape[1], self._n_draws(len(X), total_weight))
         max_leaves = min(len(X) // rules.min_leaf, rules.n_draws, 2 ** min(rules.max_depth, 31))
         nodes = empty_nodes(len(self.seeds), max(max_leaves, 1), len(classes))
         grow_forest(prepare(X, labels, len(classes), rules), rules, self.seeds, cdf, nodes)

@@ -3,6 +3,9 @@
 Numba vectorises neither running sums nor searches for a maximum, which is all that a split search
 does. These are plain LLVM vectors, so they compile for any processor. Each lane rounds exactly as
 scalar code would: nothing is reordered or fused.
+
+Numba's disk cache watches only the file of the function that Python calls. After editing any kernel
+module, delete this folder's ``__pycache__``.
 """
 
 import operator
@@ -19,12 +22,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 WIDTH = 8
 LANE_NUMBERS = np.arange(float(WIDTH))
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 #: For functions that allocate arrays.
-compiled: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")
+compiled: Callable[..., Any] = njit(**_OPTIONS)
 #: For inner loops, which allocate nothing and so need no reference counts on their arguments.
-inner: Callable[..., Any] = njit(
-    cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
-)
+inner: Callable[..., Any] = njit(**_OPTIONS | {"no_cfunc_wrapper": True, "_nrt": False})
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
