@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -137,34 +137,47 @@ class LinearKernel:
             self._tables = {**({} if full else self._tables), key: table}
         return table
 
-    def predict(
-        self, handles: Sequence[Candidate], folds: Folds, response: Response
-    ) -> list[tuple[Array, Array]]:
-        """Return ``(outputs, declined)`` for each handle, as ``BatchKernel`` describes them."""
-        return [(outputs, error > 0) for outputs, error in self.estimate(handles, folds, response)]
-
     def estimate(
         self, handles: Sequence[Candidate], folds: Folds, response: Response
     ) -> list[tuple[Array, Array]]:
-        """Like ``predict``, with a (T,) error in place of ``declined``.
+        """Return ``(outputs, error)`` for each handle, as ``BatchKernel`` describes them.
 
-        The error is 0 where ``predict`` answers, and infinite where there are no outputs. In
-        between lie logistic fits so long that rounding grows, or ``max_iter`` ends them: there it
-        is a generous, measured estimate of how far any output may be from scikit-learn's.
+        Only logistic fits have errors between 0 and infinity: those so long that rounding grows, or
+        that ``max_iter`` ends. The error is then a measured estimate, and no strict bound.
         """
-        results = {}
+        return self._run(handles, folds, response, by_unit=False)
+
+    def unit_means(
+        self, handles: Sequence[Candidate], folds: Folds, response: Response
+    ) -> list[Array] | None:
+        """Return each handle's (T, n_units, k) mean outputs, as ``BatchKernel`` describes them."""
+        affine = response == "decision_function" or folds.classes is None
+        for each in handles:
+            if not affine or each.reducer is not None or not isinstance(each.model, RidgeModel):
+                return None
+            if self._table(each.columns, folds.units).unit_means is None:
+                return None
+        means, errors = zip(*self._run(handles, folds, response, by_unit=True), strict=True)
+        return None if np.any(errors) else list(means)
+
+    def _run(
+        self, handles: Sequence[Candidate], folds: Folds, response: Response, by_unit: bool
+    ) -> list[tuple[Array, Array]]:
+        chunks = defaultdict(list)
         # Whatever overflows or is undefined ends as a declined problem.
         with np.errstate(all="ignore"):
             for sharing in _grouped(dict.fromkeys(handles), lambda each: each.columns.key):
-                table = self._table(sharing[0].columns, folds.units)
-                test_rows = table.representatives[folds.test.padded]
-                chunks = defaultdict(list)
+                columns = sharing[0].columns
+                table = self._table(columns, folds.units)
+                test_rows = np.empty((len(folds), 0), dtype=np.intp)
+                if not by_unit:
+                    test_rows = table.representatives[folds.test.padded]
                 for part in slices(len(folds), _chunk_size(sharing, table)):
-                    design = scaled_design(table, sharing[0].columns, folds[part], test_rows[part])
+                    design = scaled_design(table, columns, folds[part], test_rows[part])
+                    design = replace(design, by_unit=by_unit)
                     for candidate, result in _predict_chunk(sharing, design, response):
                         chunks[candidate].append(result)
-                results.update({candidate: _join(parts) for candidate, parts in chunks.items()})
-        return [results[candidate] for candidate in handles]
+        return [_join(chunks[candidate]) for candidate in handles]
 
 
 def _chunk_size(candidates: Sequence[Candidate], table: Table) -> int:

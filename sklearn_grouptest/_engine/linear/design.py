@@ -32,6 +32,8 @@ class Design(ABC):
     variance: Array
     #: (T, d) bool: False for a feature that selection took out, which is zero in every row
     present: Array
+    #: (T,) how far from zero scikit-learn's centring may leave the mean of a feature
+    residue: Array
     #: (T,) bool: preprocessing may differ from scikit-learn's
     declined: Array
 

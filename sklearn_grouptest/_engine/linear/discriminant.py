@@ -34,15 +34,17 @@ class DiscriminantModel(Model):
             covariance_estimator=unset,
             n_components=s.one_of(None, 1),
             priors=s.priors(shape.n_classes),
-            shrinkage=unset if self.by_svd else s.either(unset, s.fraction),
+            shrinkage=unset if self.by_svd else s.either(s.one_of(None, "auto"), s.fraction),
             solver=s.one_of("svd", "lsqr", "eigen"),
             store_covariance=s.flag,
             tol=s.non_negative,
         )
         self.priors = None if params["priors"] is None else tuple(map(float, params["priors"]))
-        self.shrinkage, self.tol = params["shrinkage"] or 0.0, params["tol"]
+        self.automatic = isinstance(params["shrinkage"], str)
+        self.shrinkage = 0.0 if self.automatic else float(params["shrinkage"] or 0)
+        self.tol = params["tol"]
         self.unbiased = self.by_svd and _svd_solver_is_unbiased()
-        self.family = (self.by_svd, self.priors)
+        self.family = (self.by_svd, self.priors, self.automatic)
 
     def floats(self, n_features: int, n_rows: int) -> int:
         return 5 * n_features * (n_features + 2)
@@ -50,6 +52,9 @@ class DiscriminantModel(Model):
     def _covariance(self, design: Design, priors: Array) -> Array:
         """(T, d, d) within classes. The SVD solver pools rows, and the others weigh by priors."""
         sizes, means = design.class_sizes, design.class_means
+        if self.automatic:
+            by_class = range(sizes.shape[1])
+            return sum(priors[:, k, None, None] * _ledoit_wolf(design, k) for k in by_class)
         if self.by_svd:
             priors = sizes / (sizes.sum(axis=1, keepdims=True) - self.unbiased * sizes.shape[1])
         grams = design.grams(np.einsum("tk,tku->tu", priors / sizes, design.memberships))
@@ -73,7 +78,7 @@ class DiscriminantModel(Model):
         coef = np.zeros((len(models), *means.shape))
         sound = np.zeros((len(models), len(sizes)), dtype=bool)
         enough_rows = (design.variance > 0).sum(axis=1) <= sizes.sum(axis=1) - n_classes
-        if enough_rows.any() or any(model.shrinkage for model in models):
+        if enough_rows.any() or any(model.shrinkage or model.automatic for model in models):
             covariance = first._covariance(design, priors)
             for c, model in enumerate(models):
                 coef[c], sound[c] = model._solve(design, covariance, means, priors)
@@ -111,3 +116,24 @@ class DiscriminantModel(Model):
             rank = np.minimum((~ignored).sum(axis=1), len(means) - 1)
             sound &= spectrum[np.arange(len(rank)), -rank] > 4 * self.tol**2 * spectrum[:, -1]
         return solutions[0], sound & (self.tol < 0.5 or not self.by_svd)
+
+
+def _ledoit_wolf(design: Design, k: int) -> Array:
+    """(T, d, d) class k's covariance, its correlations shrunk by Ledoit and Wolf's (2004) rule."""
+    n_problems, size = design.offset.shape
+    covariances = np.zeros((n_problems, size, size))
+    for t, present in enumerate(design.present):
+        rows = np.flatnonzero(design.memberships[t, k, design.table.codes])
+        features = design.deviations(slice(t, t + 1), rows[None])[0] - design.class_means[t, k]
+        scatter = features.T @ features / len(rows)
+        variance = np.where(present, scatter.diagonal(), 1)
+        # A feature that is constant in the class has a scale that rounding decides.
+        if not (variance > 1e-10 * design.variance[t]).all() or not variance.all():
+            covariances[t] = np.nan
+            continue
+        squares = (1 / variance) @ scatter**2 @ (1 / variance)
+        fourths = np.mean((features**2 @ (1 / variance)) ** 2)
+        noise, distance = (fourths - squares) / len(rows), squares - present.sum()
+        shrinkage = min(noise / distance, 1) if distance > 1e-9 else 0
+        covariances[t] = (1 - shrinkage) * scatter + shrinkage * np.diag(scatter.diagonal())
+    return covariances

@@ -23,11 +23,12 @@ from .model import (
 
 #: Rounding grows along the path, and no path longer than this is followed.
 _LONGEST_PATH = 200
-#: On standardized features it stays harmless for this many iterations.
-_SHORT_PATH = 35
-#: Other paths are followed again under a disturbance of some ten times the rounding. The error is
-#: taken to be within a multiple of what that changes, and counts as none below the last value.
-_DISTURBANCE, _SAFETY, _NEGLIGIBLE = 3e-14, 10, 1e-6
+#: On standardized features it stays harmless for this many iterations, or under a weak penalty
+#: for fewer.
+_SHORT_PATHS, _WEAK_PENALTY = (40, 12), 1e-4
+#: Other paths are followed again under a disturbance that moves their end some ten times as far as
+#: rounding does. The error is taken as a multiple of that drift, and as none below the last value.
+_DISTURBANCE, _SAFETY, _NEGLIGIBLE = 3e-14, 3, 3e-7
 
 
 class LogisticModel(Model):
@@ -72,6 +73,7 @@ class LogisticModel(Model):
         loss = _Loss(design, models)
         coef, paths = loss.minimize(np.arange(len(loss.problems)))
         exhausted = paths.iterations == loss.max_iter
+        # Stopping one iteration sooner or later would change far more than rounding does.
         lost = np.isnan(paths.ends[0]) | ~(paths.clearance > 1e-6)
         lost |= paths.iterations == _LONGEST_PATH
 
@@ -81,18 +83,15 @@ class LogisticModel(Model):
 
         size = design.variance + design.offset**2
         standardized = ((size == 0) | (np.abs(size - 1) < 1e-6)).all(axis=1)
-        short = np.where(standardized, _SHORT_PATH, 0)[loss.problems]
+        benign = (standardized & (design.residue < 1e-12))[loss.problems]
+        short = benign * np.where(loss.strength > _WEAK_PENALTY, *_SHORT_PATHS)
         doubtful = np.flatnonzero((paths.iterations > short) & ~lost)
         error = np.zeros((len(models), len(size)))
         if len(doubtful):
             loss.disturb()
-            disturbed, again = loss.minimize(doubtful)
             drift = np.zeros_like(coef)
-            drift[:, :, doubtful] = disturbed - coef[:, :, doubtful]
+            drift[:, :, doubtful] = loss.minimize(doubtful)[0] - coef[:, :, doubtful]
             error = _SAFETY * largest(design, np.abs(margins(drift)).max(axis=1))
-            # Stopping one iteration sooner or later would change far more than the drift.
-            clearance = paths.clearance[doubtful]
-            lost[doubtful] = ~(clearance > _SAFETY * np.abs(again.clearance - clearance))
         error[error < _NEGLIGIBLE] = 0
 
         outputs, error = respond(design, margins(coef), response, error)
@@ -135,11 +134,12 @@ class _Loss:
 
     def disturb(self) -> None:
         """Move the data's sums by somewhat more than rounding does."""
-        size = np.sqrt(self.design.variance + self.design.offset**2).T
+        design = self.design
+        size = _DISTURBANCE * np.sqrt(design.variance + design.offset**2).T + 3 * design.residue
         noise = np.random.default_rng(0).uniform(-1, 1, (self.n_outputs, len(size), 1))
         if self.n_outputs > 1:
             noise -= noise.mean(axis=0)
-        self.observed[:, :-1] += _DISTURBANCE * noise * size * (self.design.variance.T > 0)
+        self.observed[:, :-1] += noise * size * (design.variance.T > 0)
 
     def minimize(self, fits: Array) -> tuple[Array, Paths]:
         """(K, d + 1, P) coefficients of the deviations and 1, and the paths to them."""

@@ -33,7 +33,7 @@ class Model(ABC):
     def predict(
         cls, models: Sequence[Self], design: Design, response: Response
     ) -> tuple[Array, Array]:
-        """(C, k, T, width) outputs, and their (C, T) errors as ``LinearKernel.estimate`` has them."""
+        """(C, k, T, width) outputs, and their (C, T) errors as ``BatchKernel`` has them."""
 
 
 def hashable_weight(class_weight: Any) -> Hashable:

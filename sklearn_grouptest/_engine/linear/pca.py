@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..._core.types import Array
 from ..kernel import Shape, Unsupported
 from . import settings as s
 from .columns import Columns
+from .decomposition import TrainingMatrix, decomposable
 from .design import Design, StackedDesign
 from .scaled import ScaledDesign
 
@@ -75,9 +76,11 @@ class Projection:
         stacks = [np.zeros((len(folds), p.n_components, table.n_rows)) for p in projections]
         variances = [np.ones(stack.shape[:2]) for stack in stacks]
         declined = np.ones((len(projections), len(folds)), dtype=bool)
+        most = max(p.n_components for p in projections)
+        n_vectors = sum(p.n_components + p.n_oversamples for p in projections)
         overlapping = (folds.train.members & folds.test.members).any(axis=1)
         for t in np.flatnonzero(~design.declined & ~overlapping):
-            fold = _Fold(design, int(t), projections)
+            fold = decomposable(design, int(t), most, n_vectors)
             for i, projection in enumerate(projections):
                 try:
                     variances[i][t] = projection._project(fold, stacks[i][t])
@@ -89,15 +92,17 @@ class Projection:
         test_rows = np.pad(places, ((0, 0), (0, design.test_rows.shape[1] - places.shape[1])))
         for stack, variance, refused in zip(stacks, variances, declined, strict=True):
             offset, present = np.zeros_like(variance), np.ones(variance.shape, dtype=bool)
-            yield StackedDesign(table, folds, test_rows, offset, variance, present, refused, stack)
+            yield StackedDesign(
+                table, folds, test_rows, offset, variance, present, design.residue, refused, stack
+            )
 
-    def _project(self, fold: _Fold, scores: Array) -> Array:
+    def _project(self, fold: TrainingMatrix, scores: Array) -> Array:
         """Write the (k, n) scores of the fold's rows and return their (k,) variances.
 
         Signs are left open, since no model here depends on them. Raises LinAlgError in doubt.
         """
-        k, n_rows = self.n_components, len(fold.train)
-        solver = self._solver(*fold.train.shape)
+        k, n_rows = self.n_components, len(fold.train_rows)
+        solver = self._solver(n_rows, fold.n_columns)
         if k > fold.rank or (solver == "randomized" and self.seed is None):
             raise LinAlgError
         sketched = solver == "randomized" and k + self.n_oversamples < fold.rank
@@ -107,15 +112,15 @@ class Projection:
             raise LinAlgError
         train, test = fold.scores(spectrum[:k], left[:, :k], right[:, :k])
         scale = np.sqrt((n_rows - 1) / spectrum[:k, None]) if self.whiten else np.ones((k, 1))
-        scores[:, fold.train_rows], scores[:, fold.test_rows] = train.T * scale, test.T * scale
+        scores[:, fold.train_rows], scores[:, fold.test_rows] = train * scale, test * scale
         return spectrum[:k] / n_rows * scale[:, 0] ** 2
 
-    def _sketch(self, fold: _Fold) -> tuple[Array, Array, Array]:
+    def _sketch(self, fold: TrainingMatrix) -> tuple[Array, Array, Array]:
         """The randomized SVD of Halko, Martinsson and Tropp (2011), from scikit-learn's draw.
 
         Its result depends only on the span of the iterated draw, however that is normalized.
         """
-        side = fold.tall.shape[1]
+        side = min(len(fold.train_rows), fold.n_columns)
         n_iterations = self.n_iterations or (7 if self.n_components < 0.1 * side else 4)
         span = _draw(self.seed, side, self.n_components + self.n_oversamples)
         for _ in range(n_iterations):
@@ -130,58 +135,6 @@ class Projection:
         return spectrum[::-1], span @ mixture[:, ::-1], image @ mixture[:, ::-1]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _draw(seed: int, n_rows: int, n_columns: int) -> Array:
     return np.random.RandomState(seed).normal(size=(n_rows, n_columns))
-
-
-class _Fold:
-    """One problem's rows, and the work on them that its projections share.
-
-    ``tall`` is the training matrix A, transposed if it is wide. A decomposition is the squared
-    singular values, ``left`` such that A @ left holds the left singular vectors, and ``right``,
-    the right singular vectors times the singular values.
-    """
-
-    def __init__(self, design: ScaledDesign, t: int, projections: Sequence[Projection]) -> None:
-        table, problem = design.table, slice(t, t + 1)
-        # The draw meets the training rows in the splitter's order.
-        self.train_rows = table.places[design.folds.train.rows(t)]
-        test = design.folds.test.rows(t)
-        self.test_rows = table.places[test]
-        distinct, self._copies = np.unique(table.representatives[test], return_inverse=True)
-        self.train = design.deviations(problem, self.train_rows[None])[0]
-        self.test = design.deviations(problem, distinct[None])[0]
-        self.squared_offset = design.offset[t] @ design.offset[t]
-        self.wide = len(self.train) < table.n_columns
-        self.tall = self.train.T if self.wide else self.train
-        self.rank = min(len(self.train) - 1, table.n_columns)
-        self._most = max(projection.n_components for projection in projections)
-        vectors = sum(p.n_components + p.n_oversamples for p in projections)
-        self._gram_pays = self.tall.shape[1] < 50 * vectors
-
-    @cached_property
-    def _gram(self) -> Array:
-        return self.tall.T @ self.tall
-
-    def times_gram(self, vectors: Array) -> Array:
-        return self._gram @ vectors if self._gram_pays else self.tall.T @ (self.tall @ vectors)
-
-    @cached_property
-    def exact(self) -> tuple[Array, Array, Array]:
-        side = len(self._gram)
-        wanted = [side - self._most - 1, side - 1] if side > 8 * self._most else None
-        spectrum, vectors = eigh(
-            self._gram,
-            subset_by_index=wanted,
-            driver="evr" if wanted else "evd",
-            check_finite=False,
-        )
-        roots = np.sqrt(spectrum)
-        return spectrum[::-1], (vectors / roots)[:, ::-1], (vectors * roots)[:, ::-1]
-
-    def scores(self, spectrum: Array, left: Array, right: Array) -> tuple[Array, Array]:
-        """What ``fit_transform`` gives the training rows, and ``transform`` the test rows."""
-        vectors, roots = self.tall @ np.ascontiguousarray(left), np.sqrt(spectrum)
-        train, axes = (right, vectors) if self.wide else (vectors * roots, right / roots)
-        return train, (self.test @ axes)[self._copies]

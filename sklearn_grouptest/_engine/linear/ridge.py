@@ -78,6 +78,9 @@ class RidgeModel(Model):
             diagonals = alphas[:, None, None] + ~design.present
             coef, sound = solve(grams, diagonals, rhs.transpose(1, 0, 2))
 
+        if not first.fit_intercept:
+            # With no intercept to absorb it, a weak penalty magnifies what centring leaves.
+            sound &= design.residue * total[:, 0] <= 1e-10 * alphas[:, None]
         margins = design.test_margins(coef, level.T - np.einsum("cktd,td->ckt", coef, centre))
         if first.classifies:
             error = declining(~sound | has_void_coefficient(design, coef))

@@ -25,6 +25,8 @@ class ScaledDesign(Design):
     mean: Array
     #: (T, p)
     gain: Array
+    #: Whether margins are the (C, K, T, U) means of every unit, in place of the test rows.
+    by_unit: bool = False
 
     def sums(self, weights: Array) -> Array:
         sums = _weigh(weights, self.table.unit_sums)
@@ -72,7 +74,7 @@ class ScaledDesign(Design):
         return lifted
 
     def test_margins(self, coef: Array, intercept: Array) -> Array:
-        n_problems, width = self.test_rows.shape
+        n_problems = len(self.folds)
         basis, n_rows = self.table.basis, self.table.n_rows
         lifted = self._lift(
             coef.reshape(-1, *coef.shape[2:]).transpose(0, 2, 1),
@@ -81,6 +83,10 @@ class ScaledDesign(Design):
             self.mean.T,
             self.fill.T,
         ).transpose(0, 2, 1)  # (C K, T, q)
+        if self.by_unit:
+            assert self.table.unit_means is not None
+            return (lifted @ self.table.unit_means.T).reshape(*intercept.shape, -1)
+        width = self.test_rows.shape[1]
         margins = np.empty((len(lifted), n_problems, width))
         # With few fits at a time, the product would wait for the basis to come from memory.
         at_once = max(32, 2 * CACHE_FLOATS // n_rows) // len(lifted)
@@ -164,12 +170,16 @@ def scaled_design(table: Table, columns: Columns, folds: Folds, test_rows: Array
     # A variance is lost here if it is small beside the shifted values, and in scikit-learn if it is
     # small beside the level.
     sound = (variance > 1e-5 * squares + 1e-15 * level**2 + 1e-200) & (variance < 1e200)
+    gain = np.where(columns.scaled & sound, 1 / np.sqrt(variance), 1.0)
+    residue = _EPS * np.abs(level) * gain
     if constant.any():
-        # Centring leaves scikit-learn a residue of a constant column, which gets a coefficient.
-        residue = np.where(level == np.rint(level), 0.0, n_rows * _EPS * np.abs(level))
+        # The mean of a constant is inexact, unless it is whole. What centring leaves of the column
+        # gets a coefficient, and a mean that fills its gaps makes it vary.
+        whole = level == np.rint(level)
+        residue = np.where(constant, residue * n_rows * ~whole, residue)
         harmless = (residue * (table.reach + residue) < 1e-10) & (np.abs(level) < 1e10)
+        harmless[:, table.gaps] &= whole[:, table.gaps]
         sound |= constant & harmless & ((table.reach == 0) | (table.reach > 1e-100))
-    gain = np.where(columns.scaled & sound & ~constant, 1 / np.sqrt(variance), 1.0)
     return ScaledDesign(
         table,
         folds,
@@ -177,6 +187,7 @@ def scaled_design(table: Table, columns: Columns, folds: Folds, test_rows: Array
         offset=np.where(columns.centred, 0.0, level * gain),
         variance=variance * gain**2,
         present=np.ones(mean.shape, dtype=bool),
+        residue=(residue * columns.centred).max(axis=1),
         declined=dropped | ~sound.all(axis=1) | constant.all(axis=1),
         fill=fill,
         mean=mean,

@@ -60,9 +60,8 @@ class Selection:
         declined |= n_rows[:, 0] <= sizes.shape[1]
         offsets = np.where(constant, 0, (level * design.gain) ** 2 / design.variance)
         for selection in selections:
-            # scikit-learn subtracts raw sums of squares, which loses digits to an offset.
-            error = 1e-10 + 1e-14 * (np.sqrt(offsets) if selection.centred else offsets)
-            chosen, clear = _highest(share, error, selection.k)
+            error = share_error(np.sqrt(offsets) if selection.centred else offsets)
+            chosen, clear = highest(share, error, selection.k)
             yield selection._keep(replace(design, declined=declined | ~clear), chosen)
 
     def _keep(self, design: ScaledDesign, chosen: Array) -> Design:
@@ -89,12 +88,28 @@ class Selection:
         stack *= picked(design.gain)[:, :, None]
         offset, variance, present = map(picked, (design.offset, design.variance, design.present))
         return StackedDesign(
-            table, design.folds, design.test_rows, offset, variance, present, design.declined, stack
+            table,
+            design.folds,
+            design.test_rows,
+            offset,
+            variance,
+            present,
+            design.residue,
+            design.declined,
+            stack,
         )
 
 
-def _highest(share: Array, error: Array, k: int) -> tuple[Array, Array]:
-    """(T, k) columns in ascending order, and (T,) whether errors of this size leave them the best."""
+def share_error(squared_offset: Array) -> Array:
+    """How far rounding may move a share, from the column's squared mean over its variance.
+
+    scikit-learn subtracts raw sums of squares, which loses digits to an offset.
+    """
+    return 1e-10 + 1e-13 * squared_offset
+
+
+def highest(share: Array, error: Array, k: int) -> tuple[Array, Array]:
+    """(T, k) columns in ascending order, and (T,) whether they are best despite the errors."""
     chosen = np.sort(np.argpartition(share, -k, axis=1)[:, -k:], axis=1)
     rivals = share + error
     # With no variance left within the classes, F may come out negative or infinite.

@@ -76,6 +76,20 @@ class Table:
         return first[inverse[self.places]]
 
     @cached_property
+    def unit_means(self) -> Array | None:
+        """(U, q), or None if two units have nearly the same, so that rounding would rank them."""
+        means = self.unit_sums / self.units.sizes[:, None]
+        weights = np.random.default_rng(0).uniform(1, 2, self.n_columns)
+        mixed = means[:, : self.n_columns] @ (weights / np.where(self.reach > 0, self.reach, 1))
+        return means if (np.diff(np.sort(mixed)) > 1e-12).all() else None
+
+    @cached_property
+    def row_gram(self) -> Array:
+        """(n, n) products of the rows."""
+        values = self.basis[:, : self.n_columns]
+        return values @ values.T
+
+    @cached_property
     def _unit_grams(self) -> Array | None:
         """(U, q * q), or None where they would be large, as when the units are many single rows."""
         n_units, width = self.unit_sums.shape
@@ -110,7 +124,7 @@ class Table:
         return ranked
 
     def medians(self, gap: int, members: Array) -> Array:
-        """(T,) the median of column ``gaps[gap]`` in each of the (T, U) sets; any value if empty."""
+        """(T,) the median of column ``gaps[gap]`` in the (T, U) sets; any value if empty."""
         values, codes = self._ranked[gap]
         medians = np.zeros(len(members))
         for part in slices(len(members), 16 * CACHE_FLOATS // self.n_rows):
