@@ -66,13 +66,15 @@ def describe_choice(value: Any, name: str) -> str:
 
 
 def _describe_object(node: Any) -> str:
+    known = type(node).__module__.partition(".")[0] in _LIBRARIES
     signature = inspect.signature(type(node).__init__).parameters
     if hasattr(node, "get_params"):
         params = node.get_params(deep=False)
+    elif not known:  # the arguments of a user's splitter say who is held out
+        return type(node).__name__
     else:  # repeated splitters keep some of their arguments apart
-        held = getattr(node, "__dict__", {}) | getattr(node, "cvargs", {})
+        held = vars(node) | getattr(node, "cvargs", {})
         params = {name: held[name] for name in signature if name in held}
-    known = type(node).__module__.partition(".")[0] in _LIBRARIES
     shown = []
     for name, value in params.items():
         default = signature[name].default if name in signature else None

@@ -15,7 +15,7 @@ from ..._core.index import Index
 from ..._core.types import Array
 from ...exceptions import LeakageWarning
 
-_VALIDATION_DATA = ("eval_set", "eval_y", "y_val")
+VALIDATION_DATA = ("eval_set", "eval_y", "y_val")
 _DIGITS = 5  # weights often come as float32
 
 
@@ -83,7 +83,7 @@ def _evaluate(name: str, rule: Any, y: Any, groups: Any) -> Array:
 def check_fit_params(fit_params: dict[str, Any], y: Array, participants: Index) -> None:
     """Refuse fixed per-row values that were computed from the labels ``y``."""
     for name, value in fit_params.items():
-        if name.rpartition("__")[2] in _VALIDATION_DATA and value is not None:
+        if name.rpartition("__")[2] in VALIDATION_DATA and value is not None:
             warnings.warn(
                 f"{name} keeps its true labels under every permutation. If it holds any of these "
                 "participants, the result is invalid: tune the number of rounds in a search.",

@@ -38,11 +38,11 @@ def inspect(estimator: Any, n_rows: int) -> None:
 
     ``n_rows`` counts the whole data set, of which the estimator will see a part.
     """
-    for message in dict.fromkeys(_findings(estimator, n_rows)):
+    for message in dict.fromkeys(findings(estimator, n_rows)):
         warnings.warn(message, LeakageWarning, stacklevel=3)
 
 
-def _findings(node: Any, n_rows: int) -> Iterator[str]:
+def findings(node: Any, n_rows: int) -> Iterator[str]:
     if isinstance(node, FrozenEstimator) or _stays_fitted(node):
         model = node.estimator if isinstance(node, FrozenEstimator) else node
         yield (
@@ -57,7 +57,7 @@ def _findings(node: Any, n_rows: int) -> Iterator[str]:
     yield from _hidden_splits(node, n_rows)
     _refuse_split_after_sampler(node)
     for child in _variants(node) if is_search(node) else children(node):
-        yield from _findings(child, n_rows)
+        yield from findings(child, n_rows)
 
 
 def _stays_fitted(node: Any) -> bool:
