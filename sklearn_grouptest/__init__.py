@@ -11,6 +11,7 @@ from ._inference.matching import match_participants
 from ._inference.multiplicity import adjust_pvalues
 from ._inference.permutation import SelectionAwarePermutationTest
 from ._nested_cv import GroupedNestedCV
+from ._report import Report, load_report, report
 from ._splitters import (
     RepeatedStratifiedParticipantKFold,
     StratifiedParticipantKFold,
@@ -22,6 +23,7 @@ from .metrics import participant_scorer
 __all__ = [
     "GroupedNestedCV",
     "RepeatedStratifiedParticipantKFold",
+    "Report",
     "SelectionAwarePermutationTest",
     "StratifiedParticipantKFold",
     "StratifiedParticipantShuffleSplit",
@@ -34,9 +36,11 @@ __all__ = [
     "datasets",
     "exceptions",
     "join_predictions",
+    "load_report",
     "match_participants",
     "metrics",
     "participant_scorer",
     "plotting",
+    "report",
     "sliding_windows",
 ]
