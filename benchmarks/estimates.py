@@ -24,7 +24,7 @@ def speed():
 
 
 def comparison(n_cohorts):
-    print("repeats  corrected p <= 0.05  bootstrap interval excludes 0")
+    print("repeats  pvalue <= 0.05  conservative_pvalue <= 0.05  bootstrap interval excludes 0")
     for n_repeats in (1, 10):
         alarms = []
         for seed in range(n_cohorts):
@@ -39,7 +39,9 @@ def comparison(n_cohorts):
             )
             result = compare_estimators(a, b, n_resamples=1000)
             low, high = result.interval
-            alarms.append((result.pvalue <= 0.05, not low <= 0 <= high))
+            alarms.append(
+                (result.pvalue <= 0.05, result.conservative_pvalue <= 0.05, not low <= 0 <= high)
+            )
         print(n_repeats, *np.mean(alarms, axis=0), flush=True)
 
 

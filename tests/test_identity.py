@@ -35,7 +35,7 @@ def test_scores_match_a_plain_loop_on_one_split():
     assert test.identity_score_ == pytest.approx(np.median(null))
     assert test.identity_pvalue_ == 0.05
     assert sorted([*train, *held]) == list(range(len(Y)))
-    assert np.abs(np.bincount(G[held]) - np.bincount(G) / 2).max() <= 0.5
+    assert abs(len(held) - len(train)) <= 1
 
 
 def test_engines_workers_and_containers_agree():
@@ -88,14 +88,19 @@ def test_sorted_rows_are_no_identity_signal():
     assert rejection_rates(Neighbourly(), 15, effect=0)[1] <= 0.4
 
 
-def test_blocks_keep_a_site_effect_from_counting_as_identity():
-    X, y, groups = make_cohort(12, effect=0, participant_sd=0, random_state=0)
+def site_test(seed, blocked):
+    X, y, groups = make_cohort(12, effect=0, participant_sd=0, random_state=seed)
     site = groups % 3
     data = X + 3 * np.eye(12)[site], y, groups
-    free, blocked = (run(RidgeClassifier(), data, b, n_labellings=9) for b in (None, site))
-    assert free.identity_statistic_ > free.identity_null_scores_.max()
-    assert blocked.identity_statistic_ < blocked.identity_null_scores_.max()
-    totals = blocked.permuted_labels_ @ np.eye(3)[np.arange(12) % 3]
+    return run(RidgeClassifier(), data, site if blocked else None, random_state=seed)
+
+
+def test_blocks_keep_a_site_effect_from_counting_as_identity():
+    free, blocked = ([site_test(seed, b) for seed in range(20)] for b in (False, True))
+    # 5 is the 99.9th percentile of the rejections among 20 cohorts at level 0.05.
+    assert sum(test.identity_pvalue_ <= 0.05 for test in blocked) <= 5
+    assert sum(test.identity_pvalue_ <= 0.05 for test in free) > 5
+    totals = blocked[0].permuted_labels_ @ np.eye(3)[np.arange(12) % 3]
     assert (totals == totals[0]).all()
 
 

@@ -5,7 +5,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, StratifiedGroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut
 from sklearn.pipeline import Pipeline
 
 from sklearn_grouptest import GroupedNestedCV, StratifiedParticipantKFold, participant_scorer
@@ -50,11 +50,15 @@ def test_an_analysis_lends_its_settings_but_not_the_seed_of_its_folds():
     assert again.scores.tolist() == result.scores.tolist()
 
 
+class Stubborn(GroupKFold):
+    def split(self, X, y, groups):
+        return GroupKFold(self.n_splits).split(X, y, groups)
+
+
 def test_a_splitter_that_hardly_shuffles_is_reported():
-    groups = np.repeat(np.arange(10), np.arange(2, 12))
-    options = {"groups": groups, "cv": StratifiedGroupKFold(2, shuffle=True), "n_partitions": 6}
-    with pytest.warns(DesignWarning, match="partitions differ"):
-        partition_stability(LogisticRegression(), X[: len(groups)], groups % 2, **options)
+    cv = Stubborn(3, shuffle=True)
+    with pytest.warns(DesignWarning, match="Only 1 of the 4 partitions differ"):
+        partition_stability(LogisticRegression(), X, Y, groups=G, cv=cv, n_partitions=4)
 
 
 @pytest.mark.parametrize("cv", [LeaveOneGroupOut(), GroupKFold(), []])

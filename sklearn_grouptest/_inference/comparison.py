@@ -37,6 +37,9 @@ class Comparison(Result):
         Its Nadeau-Bengio interval.
     statistic, df, pvalue : float, int, float
         The two-sided corrected t-test; NaN if a fold has no score, or all differ equally.
+    conservative_pvalue : float
+        The same test with no credit for repeats of the folds, with which ``pvalue`` rejects too
+        often. Without repeats the two are equal.
     test_to_train : float
         Held-out participants per training participant, in the correction.
     confidence_level : float
@@ -57,6 +60,7 @@ class Comparison(Result):
     statistic: float
     df: int
     pvalue: float
+    conservative_pvalue: float
     test_to_train: float
     confidence_level: float
     seed: int
@@ -74,7 +78,7 @@ class Comparison(Result):
             facts["Corrected t-test"] = "undefined"
             notes.append(
                 "The corrected test needs several folds, each with a score of its own, whose "
-                "differences vary. Use RepeatedStratifiedParticipantKFold."
+                "differences vary. Use k folds of several participants."
             )
         else:
             facts["Mean over folds"] = (
@@ -85,6 +89,13 @@ class Comparison(Result):
                 f"t = {self.statistic:.3g}, df = {self.df}, p = {format_value(self.pvalue)}"
             )
             notes.append("The Nadeau-Bengio correction for shared training data is approximate.")
+            if self.conservative_pvalue != self.pvalue:
+                facts["Without credit for repeats"] = (
+                    f"p = {format_value(self.conservative_pvalue)}"
+                )
+                notes.append(
+                    "With repeated folds it rejects too often: rely on the second p-value."
+                )
         return Summary("Comparison on the same folds", facts, {}, tuple(notes))
 
     def tables(self) -> dict[str, Table]:
@@ -149,9 +160,15 @@ def compare_estimators(
         [[len(np.unique(codes[s])) for s in fold] for fold in a.folds_], axis=0
     )
     differences = a.fold_scores_ - b.fold_scores_
-    test = CorrectedT(differences.mean(), np.nan, np.nan, 0, np.nan, (np.nan, np.nan))
+    test = conservative = CorrectedT(differences.mean(), np.nan, np.nan, np.nan, (np.nan, np.nan))
     if len(differences) > 1 and np.isfinite(differences).all():
         test = corrected_t(differences, n_test / n_train, confidence_level)
+        # As many folds as it takes to hold out everyone once.
+        one_pass = min(len(differences), max(2, round((n_train + n_test) / n_test)))
+        repeated = len(a.repeat_scores_) > 1
+        conservative = (
+            corrected_t(differences, n_test / n_train, count=one_pass) if repeated else test
+        )
     return Comparison(
         scoring=a._scorer.name,
         score_a=a.score_,
@@ -166,6 +183,7 @@ def compare_estimators(
         statistic=test.statistic,
         df=len(differences) - 1,
         pvalue=test.pvalue,
+        conservative_pvalue=conservative.pvalue,
         test_to_train=float(n_test / n_train),
         confidence_level=confidence_level,
         seed=seed,

@@ -20,7 +20,7 @@ from .._engine.description import describe_cohort
 from .._engine.prepare import plan, read_cohort
 from .._engine.scoring import as_scorers
 from .._schemes.permutations import Exchange
-from .._schemes.records import as_records, held_out_records
+from .._schemes.records import as_records
 from .._stats.pvalues import clopper_pearson, exceeds, monte_carlo_pvalue
 from ..metrics._scorer import ParticipantScorer
 from .null_model import NullModel
@@ -32,7 +32,7 @@ _MAX_DEFAULT_SHUFFLES = 199
 
 
 class IdentityConfoundingTest(AnalysisEstimator):
-    """Test what a model learns when each participant has records on both sides of the split.
+    """Test what a model learns when participants have records on both sides of the split.
 
     Labels are permuted between participants and the split stays record-wise, so that a model can
     still score by recognizing people but no longer by the outcome (Chaibub Neto et al., 2019).
@@ -47,7 +47,7 @@ class IdentityConfoundingTest(AnalysisEstimator):
     pos_label : label, default=None
         The positive class; by default the last in sorted order.
     test_size : float, default=0.5
-        The share of each participant's records that is held out. One split serves all fits.
+        The share of the records that is held out, at random. One split serves all fits.
     n_permutations : int, default=999
         Permutations of the participants' labels; all of them, if there are no more.
     n_shuffles : int, default=None
@@ -162,7 +162,7 @@ class IdentityConfoundingTest(AnalysisEstimator):
         # In the user's order a participant's rows are neighbours, which no shuffle's would be.
         order = stream(seed, "record order").permutation(cohort.n_rows)
         owners = people.codes[order]
-        held = held_out_records(people, self.test_size, stream(seed, "record split"))[order]
+        held = np.arange(cohort.n_rows) < round(self.test_size * cohort.n_rows)
         split = np.flatnonzero(~held), np.flatnonzero(held)
         labellings = Labellings(
             NullModel(exchange, people.ids, owners, "", np.empty(0)), seed, self.n_permutations

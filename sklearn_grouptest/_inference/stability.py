@@ -170,7 +170,7 @@ def partition_stability(
     if n_distinct <= n_partitions / 2:
         warnings.warn(
             f"Only {n_distinct} of the {n_partitions} partitions differ, so the spread may be too "
-            "small. StratifiedGroupKFold hardly shuffles; use StratifiedParticipantKFold.",
+            "small. Use a splitter that shuffles freely, such as StratifiedParticipantKFold.",
             DesignWarning,
             stacklevel=2,
         )

@@ -1,4 +1,4 @@
-"""Record-wise splits, and exchanges of records between participants."""
+"""Records without their participants, and exchanges of records between participants."""
 
 import numpy as np
 
@@ -14,13 +14,6 @@ def as_records(cohort: Cohort, rows: Array) -> Cohort:
     series = None if cohort.series is None else cohort.series.iloc[rows]
     X = cohort.take(rows, rows)
     return Cohort(X, alone, None, cohort.classes, alone, labels, cohort.pairwise, series)
-
-
-def held_out_records(people: Index, share: float, rng: np.random.Generator) -> Array:
-    """(n_rows,) bool: a random ``share`` of every participant's rows, to within one row."""
-    line = np.lexsort((rng.random(len(people.codes)), rng.permutation(len(people))[people.codes]))
-    marks = np.floor(np.arange(len(line) + 1) * share + rng.random())
-    return (np.diff(marks) > 0)[np.argsort(line)]
 
 
 def shuffle_within(strata: Array, rng: np.random.Generator) -> Array:
