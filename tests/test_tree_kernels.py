@@ -322,3 +322,5 @@ def test_early_stopping_that_switches_itself_on_is_declined():
     kernel.fit(X[1:], y[1:])
     with pytest.raises(Unsupported, match="early stopping"):
         kernel.fit(X, y)
+    with pytest.raises(Unsupported, match="early stopping"):
+        stand_in(HistGradientBoostingClassifier(random_state=0), Shape(30_000, 5, 50, 2))

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 
 from ..kernel import Shape, StandIn, Unsupported
 from .settings import BOOSTING, FOREST, X86, checked_parameters
-from .sizes import check_boosting_size, check_forest_size
+from .sizes import check_boosting_size, check_forest_size, check_no_early_stopping
 
 _FUSED = "scikit-learn may round tied splits differently on this processor than on x86-64"
 
@@ -33,6 +33,7 @@ def stand_in(step: Any, shape: Shape) -> StandIn | None:
         if not X86 and sys.platform != "darwin":
             raise Unsupported(_FUSED)
         check_boosting_size(parameters, shape.n_rows, shape.n_features, shape.n_classes)
+        check_no_early_stopping(parameters, shape.n_rows // 2)
         _require_numba()
         from .boosting import Boosting
 

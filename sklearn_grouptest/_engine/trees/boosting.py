@@ -16,10 +16,7 @@ from .boosting_growth import Rules, prepare
 from .boosting_rounds import boost
 from .inputs import checked_features, encode_labels, row_weights
 from .nodes import Nodes, add_leaf_values, empty_nodes
-from .sizes import boosting_leaves, check_boosting_size
-
-#: Above this many rows ``early_stopping="auto"`` means True.
-_EARLY_STOPPING_ROWS = 10_000
+from .sizes import boosting_leaves, check_boosting_size, check_no_early_stopping
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,7 @@ class Boosting:
         given = self.parameters
         X = checked_features(X, np.float64)
         n_rows, n_features = X.shape
-        if given["early_stopping"] == "auto" and n_rows > _EARLY_STOPPING_ROWS:
-            raise Unsupported(
-                f"early stopping switches itself on above {_EARLY_STOPPING_ROWS} rows"
-            )
+        check_no_early_stopping(given, n_rows)
         classes, labels = encode_labels(y, n_rows)
         # Earlier steps of a pipeline may have added rows or features.
         check_boosting_size(given, n_rows, n_features, len(classes))

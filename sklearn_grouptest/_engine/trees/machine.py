@@ -23,10 +23,11 @@ WIDTH = 8
 LANE_NUMBERS = np.arange(float(WIDTH))
 
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_UNCOUNTED: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}
 #: For functions that allocate arrays.
 compiled: Callable[..., Any] = njit(**_OPTIONS)
 #: For inner loops, which allocate nothing and so need no reference counts on their arguments.
-inner: Callable[..., Any] = njit(**_OPTIONS | {"no_cfunc_wrapper": True, "_nrt": False})
+inner: Callable[..., Any] = njit(**_OPTIONS, **_UNCOUNTED)
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _FLAGS = ir.VectorType(ir.IntType(1), WIDTH)

@@ -16,6 +16,8 @@ _VALUES_PER_TREE = 10_000
 #: Beyond this both sides of boosting wait for memory, and are about equally fast.
 _MAX_BOOSTING_VALUES = 5_000_000
 _MAX_BOOSTING_BYTES = 2**30
+#: Above this many training rows ``early_stopping="auto"`` means True.
+_EARLY_STOPPING_ROWS = 10_000
 
 
 def features_per_split(max_features: Any, n_features: int) -> int:
@@ -57,6 +59,11 @@ def check_forest_size(
         raise Unsupported(
             f"the kernel gains little with so small a forest on {n_features} features"
         )
+
+
+def check_no_early_stopping(parameters: dict[str, Any], n_training_rows: int) -> None:
+    if parameters["early_stopping"] == "auto" and n_training_rows > _EARLY_STOPPING_ROWS:
+        raise Unsupported(f"early stopping switches itself on above {_EARLY_STOPPING_ROWS} rows")
 
 
 def check_boosting_size(
