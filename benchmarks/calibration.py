@@ -65,7 +65,7 @@ def four_procedures(seed, n, effect):
     }
 
 
-def frozen_winner(seed, k):
+def subset_search(k):
     """Each candidate is a logistic model of three features of the twelve."""
     subsets = [
         [0, 1, 2],
@@ -79,9 +79,18 @@ def frozen_winner(seed, k):
     ]
     steps = [make_column_transformer((StandardScaler(), subset)) for subset in subsets[:k]]
     pipeline = Pipeline([("features", steps[0]), ("model", LogisticRegression())])
-    search = GridSearchCV(pipeline, {"features": steps}, cv=5, scoring=participant_scorer())
+    return GridSearchCV(pipeline, {"features": steps}, cv=5, scoring=participant_scorer())
+
+
+def best_score_level(seed, k):
     data = make_cohort(40, effect=0, random_state=seed)
-    test = run_test(search, data, seed, selection="best_score", stop_after=None)
+    test = run_test(subset_search(k), data, seed, selection="best_score", compare_frozen=False)
+    return {"selection-aware": test.pvalue_ <= ALPHA}
+
+
+def frozen_winner(seed, k):
+    data = make_cohort(40, effect=0, random_state=seed)
+    test = run_test(subset_search(k), data, seed, selection="best_score", stop_after=None)
     frozen, null = test.frozen_, test.null_scores_
     return {
         "frozen": frozen.pvalue <= ALPHA,
@@ -122,6 +131,7 @@ STUDIES = {
         for n in (40, 20, 80)
     ],
     "selection": [(frozen_winner, {"k": k}, 1000) for k in (1, 4, 8)],
+    "selection-level": [(best_score_level, {"k": 4}, 10_000)],
     "sites": [(confounding_site, {}, 2000)],
     "stopping": [(early_stopping, {"effect": 0}, 2000), (early_stopping, {"effect": 0.6}, 500)],
 }

@@ -7,9 +7,14 @@ from ._audit.windows.join import join_predictions
 from ._audit.windows.overlaps import audit_window_overlaps
 from ._audit.windows.sliding import sliding_windows
 from ._audit.windows.targets import audit_window_targets
+from ._inference.bootstrap import bootstrap_metrics
+from ._inference.comparison import compare_estimators
+from ._inference.identity import IdentityConfoundingTest
 from ._inference.matching import match_participants
 from ._inference.multiplicity import adjust_pvalues
 from ._inference.permutation import SelectionAwarePermutationTest
+from ._inference.power import estimate_power
+from ._inference.stability import partition_stability
 from ._nested_cv import GroupedNestedCV
 from ._report import Report, load_report, report
 from ._splitters import (
@@ -22,6 +27,7 @@ from .metrics import participant_scorer
 
 __all__ = [
     "GroupedNestedCV",
+    "IdentityConfoundingTest",
     "RepeatedStratifiedParticipantKFold",
     "Report",
     "SelectionAwarePermutationTest",
@@ -32,14 +38,18 @@ __all__ = [
     "audit_window_overlaps",
     "audit_window_targets",
     "audit_windows",
+    "bootstrap_metrics",
     "check_leakage",
+    "compare_estimators",
     "datasets",
+    "estimate_power",
     "exceptions",
     "join_predictions",
     "load_report",
     "match_participants",
     "metrics",
     "participant_scorer",
+    "partition_stability",
     "plotting",
     "report",
     "sliding_windows",
