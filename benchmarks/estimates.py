@@ -10,9 +10,12 @@ import timeit
 import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
-from sklearn_grouptest import GroupedNestedCV, RepeatedStratifiedParticipantKFold
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
-from sklearn_grouptest._inference.comparison import compare_estimators
+from sklearn_grouptest import (
+    GroupedNestedCV,
+    RepeatedStratifiedParticipantKFold,
+    bootstrap_metrics,
+    compare_estimators,
+)
 from sklearn_grouptest.datasets import make_cohort
 
 

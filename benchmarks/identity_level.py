@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import RidgeClassifier
 
-from sklearn_grouptest._inference.identity import IdentityConfoundingTest
+from sklearn_grouptest import IdentityConfoundingTest
 from sklearn_grouptest.datasets import make_cohort
 
 

@@ -10,8 +10,7 @@ from collections import Counter
 
 import numpy as np
 
-from sklearn_grouptest import StratifiedParticipantKFold
-from sklearn_grouptest._audit.leakage import check_leakage
+from sklearn_grouptest import StratifiedParticipantKFold, check_leakage
 from sklearn_grouptest.datasets import make_cohort
 
 CV = StratifiedParticipantKFold(random_state=0)

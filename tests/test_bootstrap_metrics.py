@@ -13,9 +13,9 @@ from sklearn_grouptest import (
     RepeatedStratifiedParticipantKFold,
     SelectionAwarePermutationTest,
     StratifiedParticipantShuffleSplit,
+    bootstrap_metrics,
     participant_scorer,
 )
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
 from sklearn_grouptest._schemes.resamples import bootstrap_counts
 from sklearn_grouptest._stats.calibration import calibration_intercept, calibration_slope
 from sklearn_grouptest.datasets import make_cohort

@@ -5,9 +5,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut
 
-from sklearn_grouptest import GroupedNestedCV, RepeatedStratifiedParticipantKFold
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
-from sklearn_grouptest._inference.comparison import compare_estimators
+from sklearn_grouptest import (
+    GroupedNestedCV,
+    RepeatedStratifiedParticipantKFold,
+    bootstrap_metrics,
+    compare_estimators,
+)
 from sklearn_grouptest.datasets import make_cohort
 
 X, Y, G = make_cohort(40, effect=1.0, n_windows=(2, 12), random_state=0)

@@ -7,8 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
-from sklearn_grouptest import participant_scorer
-from sklearn_grouptest._inference.identity import IdentityConfoundingTest
+from sklearn_grouptest import IdentityConfoundingTest, participant_scorer
 from sklearn_grouptest.datasets import make_cohort
 from sklearn_grouptest.exceptions import DesignWarning
 

@@ -13,8 +13,7 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 
-from sklearn_grouptest import StratifiedParticipantKFold
-from sklearn_grouptest._audit.leakage import check_leakage
+from sklearn_grouptest import StratifiedParticipantKFold, check_leakage
 from sklearn_grouptest._stats.design_effect import effective_sample_size
 
 

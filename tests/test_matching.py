@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_grouptest._inference.matching import match_participants
+from sklearn_grouptest import match_participants
 
 
 def best_by_enumeration(distance, allowed):

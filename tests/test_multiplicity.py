@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from sklearn_grouptest._inference.multiplicity import adjust_pvalues
+from sklearn_grouptest import adjust_pvalues
 
 
 @pytest.mark.parametrize("seed", range(10))

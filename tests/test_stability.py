@@ -8,8 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut
 from sklearn.pipeline import Pipeline
 
-from sklearn_grouptest import GroupedNestedCV, StratifiedParticipantKFold, participant_scorer
-from sklearn_grouptest._inference.stability import partition_stability
+from sklearn_grouptest import (
+    GroupedNestedCV,
+    StratifiedParticipantKFold,
+    participant_scorer,
+    partition_stability,
+)
 from sklearn_grouptest.datasets import make_cohort
 from sklearn_grouptest.exceptions import DesignWarning
 

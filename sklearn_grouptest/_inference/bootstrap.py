@@ -85,8 +85,7 @@ def bootstrap_metrics(
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from sklearn_grouptest import GroupedNestedCV, datasets
-    >>> from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
+    >>> from sklearn_grouptest import GroupedNestedCV, bootstrap_metrics, datasets
     >>> X, y, groups = datasets.make_cohort(40, effect=1.0, random_state=0)
     >>> nested = GroupedNestedCV(LogisticRegression(), random_state=0).fit(X, y, groups=groups)
     >>> result = bootstrap_metrics(nested, threshold="inner", X=X)

@@ -136,8 +136,7 @@ def compare_estimators(
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from sklearn_grouptest import GroupedNestedCV, datasets
-    >>> from sklearn_grouptest._inference.comparison import compare_estimators
+    >>> from sklearn_grouptest import GroupedNestedCV, compare_estimators, datasets
     >>> X, y, groups = datasets.make_cohort(60, effect=2.0, random_state=0)
     >>> a, b = (
     ...     GroupedNestedCV(LogisticRegression(), random_state=0).fit(features, y, groups=groups)

@@ -94,8 +94,7 @@ class IdentityConfoundingTest(AnalysisEstimator):
     Examples
     --------
     >>> from sklearn.linear_model import RidgeClassifier
-    >>> from sklearn_grouptest import datasets
-    >>> from sklearn_grouptest._inference.identity import IdentityConfoundingTest
+    >>> from sklearn_grouptest import IdentityConfoundingTest, datasets
     >>> X, y, groups = datasets.make_cohort(20, effect=0, random_state=0)
     >>> test = IdentityConfoundingTest(RidgeClassifier(), n_permutations=99, random_state=0)
     >>> test.fit(X, y, groups=groups).score_ > 0.8

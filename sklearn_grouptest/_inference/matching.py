@@ -104,7 +104,7 @@ def match_participants(
 
     Examples
     --------
-    >>> from sklearn_grouptest._inference.matching import match_participants
+    >>> from sklearn_grouptest import match_participants
     >>> age, y = [30, 61, 33, 45, 60], [1, 1, 0, 0, 0]
     >>> matching = match_participants(age, y, groups=list("abcde"))
     >>> matching.pairs.tolist(), matching.blocks.tolist()

@@ -81,7 +81,7 @@ def adjust_pvalues(pvalues: Any, *, alpha: float = 0.05) -> AdjustedPValues:
 
     Examples
     --------
-    >>> from sklearn_grouptest._inference.multiplicity import adjust_pvalues
+    >>> from sklearn_grouptest import adjust_pvalues
     >>> result = adjust_pvalues({"actigraphy": 0.005, "smartphone": 0.1724})
     >>> result["actigraphy"], result["smartphone"]
     (0.01, 0.1724)

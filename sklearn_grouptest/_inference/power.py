@@ -152,7 +152,7 @@ def estimate_power(
     Examples
     --------
     >>> from sklearn.linear_model import RidgeClassifier
-    >>> from sklearn_grouptest._inference.power import estimate_power
+    >>> from sklearn_grouptest import estimate_power
     >>> result = estimate_power(
     ...     RidgeClassifier(), n_participants=30, effects=[0, 2], n_replicates=10, random_state=0
     ... )

@@ -96,7 +96,7 @@ def check_leakage(
     --------
     >>> import numpy as np
     >>> from sklearn.model_selection import KFold
-    >>> from sklearn_grouptest._audit.leakage import check_leakage
+    >>> from sklearn_grouptest import check_leakage
     >>> groups = np.repeat(np.arange(20), 10)
     >>> X = np.random.default_rng(0).normal(size=(200, 5))
     >>> cv = KFold(shuffle=True, random_state=0)
