@@ -27,7 +27,7 @@ def speed():
 
 
 def comparison(n_cohorts):
-    print("repeats  pvalue <= 0.05  conservative_pvalue <= 0.05  bootstrap interval excludes 0")
+    print("repeats  pvalue <= 0.05  all_folds_pvalue <= 0.05  bootstrap interval excludes 0")
     for n_repeats in (1, 10):
         alarms = []
         for seed in range(n_cohorts):
@@ -43,7 +43,7 @@ def comparison(n_cohorts):
             result = compare_estimators(a, b, n_resamples=1000)
             low, high = result.interval
             alarms.append(
-                (result.pvalue <= 0.05, result.conservative_pvalue <= 0.05, not low <= 0 <= high)
+                (result.pvalue <= 0.05, result.all_folds_pvalue <= 0.05, not low <= 0 <= high)
             )
         print(n_repeats, *np.mean(alarms, axis=0), flush=True)
 

@@ -27,10 +27,10 @@ def test_the_corrected_test_by_its_formula():
     result = compare_estimators(a, b, n_resamples=200)
     d = a.fold_scores_ - b.fold_scores_
     t = d.mean() / np.sqrt((1 / 12 + 10 / 30) * d.var(ddof=1))
-    assert (result.statistic, result.pvalue) == pytest.approx((t, 2 * stats.t.sf(abs(t), 11)))
+    assert result.all_folds_pvalue == pytest.approx(2 * stats.t.sf(abs(t), 11))
     t = d.mean() / np.sqrt((1 / 4 + 10 / 30) * d.var(ddof=1))
-    assert result.conservative_pvalue == pytest.approx(2 * stats.t.sf(abs(t), 3))
-    assert "Without credit for repeats" in str(result)
+    assert (result.statistic, result.pvalue) == pytest.approx((t, 2 * stats.t.sf(abs(t), 3)))
+    assert "earn no credit" in str(result)
     assert result.difference == a.score_ - b.score_
     left, right = (bootstrap_metrics(n, n_resamples=200).replicates["roc_auc"] for n in (a, b))
     np.testing.assert_allclose(result.replicates, left - right, atol=1e-12)

@@ -9,6 +9,7 @@ from .._core.checks import check_count, check_fraction
 from .._core.seeds import root_seed
 from .._core.summary import Result, Summary, format_interval, format_value
 from .._core.types import Array, Seed, Table
+from .._engine.design import presence
 from .._nested_cv import GroupedNestedCV
 from .._stats.corrected_t import CorrectedT, corrected_t
 from .estimates import CONDITIONAL
@@ -36,10 +37,11 @@ class Comparison(Result):
     corrected_interval : (float, float)
         Its Nadeau-Bengio interval.
     statistic, df, pvalue : float, int, float
-        The two-sided corrected t-test; NaN if a fold has no score, or all differ equally.
-    conservative_pvalue : float
-        The same test with no credit for repeats of the folds, with which ``pvalue`` rejects too
-        often. Without repeats the two are equal.
+        The two-sided corrected t-test; NaN if a fold has no score, or all differ equally. Repeats
+        of the folds add no participants, so neither it nor its interval gives credit for them.
+    all_folds_pvalue : float
+        The formula as published, which counts every fold of every repeat and then rejects too
+        often. Without repeats it equals ``pvalue``.
     test_to_train : float
         Held-out participants per training participant, in the correction.
     confidence_level : float
@@ -60,7 +62,7 @@ class Comparison(Result):
     statistic: float
     df: int
     pvalue: float
-    conservative_pvalue: float
+    all_folds_pvalue: float
     test_to_train: float
     confidence_level: float
     seed: int
@@ -89,13 +91,8 @@ class Comparison(Result):
                 f"t = {self.statistic:.3g}, df = {self.df}, p = {format_value(self.pvalue)}"
             )
             notes.append("The Nadeau-Bengio correction for shared training data is approximate.")
-            if self.conservative_pvalue != self.pvalue:
-                facts["Without credit for repeats"] = (
-                    f"p = {format_value(self.conservative_pvalue)}"
-                )
-                notes.append(
-                    "With repeated folds it rejects too often: rely on the second p-value."
-                )
+            if self.df < len(self.fold_scores_a) - 1:
+                notes.append("Repeats of the folds add no participants, and earn no credit in it.")
         return Summary("Comparison on the same folds", facts, {}, tuple(notes))
 
     def tables(self) -> dict[str, Table]:
@@ -154,20 +151,16 @@ def compare_estimators(
     pair = Predictions.of_analysis(a), Predictions.of_analysis(b)
     replicates = resample(_Difference(*pair), pair[0], n_resamples, seed, n_jobs)
 
-    codes = a._participants.codes
-    n_train, n_test = np.sum(
-        [[len(np.unique(codes[s])) for s in fold] for fold in a.folds_], axis=0
-    )
+    n_train, n_test = (presence(s, a._participants).sum() for s in (a._folds.train, a._folds.test))
     differences = a.fold_scores_ - b.fold_scores_
-    test = conservative = CorrectedT(differences.mean(), np.nan, np.nan, np.nan, (np.nan, np.nan))
-    if len(differences) > 1 and np.isfinite(differences).all():
-        test = corrected_t(differences, n_test / n_train, confidence_level)
+    count = len(differences)
+    if len(a.repeat_scores_) > 1:
         # As many folds as it takes to hold out everyone once.
-        one_pass = min(len(differences), max(2, round((n_train + n_test) / n_test)))
-        repeated = len(a.repeat_scores_) > 1
-        conservative = (
-            corrected_t(differences, n_test / n_train, count=one_pass) if repeated else test
-        )
+        count = min(count, max(2, round((n_train + n_test) / n_test)))
+    test = all_folds = CorrectedT(differences.mean(), np.nan, np.nan, np.nan, (np.nan, np.nan))
+    if len(differences) > 1 and np.isfinite(differences).all():
+        test = corrected_t(differences, n_test / n_train, confidence_level, count=count)
+        all_folds = corrected_t(differences, n_test / n_train)
     return Comparison(
         scoring=a._scorer.name,
         score_a=a.score_,
@@ -180,9 +173,9 @@ def compare_estimators(
         fold_difference=float(test.mean),
         corrected_interval=test.interval,
         statistic=test.statistic,
-        df=len(differences) - 1,
+        df=count - 1,
         pvalue=test.pvalue,
-        conservative_pvalue=conservative.pvalue,
+        all_folds_pvalue=all_folds.pvalue,
         test_to_train=float(n_test / n_train),
         confidence_level=confidence_level,
         seed=seed,
