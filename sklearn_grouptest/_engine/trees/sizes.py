@@ -5,12 +5,13 @@ from typing import Any
 
 from ..kernel import Unsupported
 
-#: Beyond this the gain fades, and scikit-learn's boosting takes its bins from a subsample.
-_MAX_ROWS = 200_000
+#: Beyond this scikit-learn's boosting takes its bins from a subsample.
+_MAX_BOOSTING_ROWS = 200_000
 #: Beyond this a forest on several threads can overtake the kernel.
 _MAX_ROWS_AGAINST_THREADS = 10_000
 #: The forest kernel makes a pass over a node's rows for each class; scikit-learn makes one in all.
-_MAX_FOREST_CLASSES = 20
+_MAX_FOREST_CLASSES = 10
+_MAX_ROWS_TIMES_CLASSES = 200_000
 #: As many values can be ranked in the time that scikit-learn takes to set up one tree.
 _VALUES_PER_TREE = 10_000
 #: Beyond this both sides of boosting wait for memory, and are about equally fast.
@@ -47,8 +48,9 @@ def check_forest_size(
     parameters: dict[str, Any], n_rows: int, n_features: int, n_classes: int
 ) -> None:
     """Raise Unsupported where the forest kernel may be the slower choice."""
-    limit = _MAX_ROWS if parameters["n_jobs"] in (None, 1) else _MAX_ROWS_AGAINST_THREADS
-    if n_rows > limit or n_classes > _MAX_FOREST_CLASSES:
+    if parameters["n_jobs"] not in (None, 1) and n_rows > _MAX_ROWS_AGAINST_THREADS:
+        raise Unsupported(f"the kernel gains little over several threads on {n_rows} rows")
+    if n_classes > _MAX_FOREST_CLASSES or n_rows * n_classes > _MAX_ROWS_TIMES_CLASSES:
         raise Unsupported(f"the kernel gains little on {n_rows} rows of {n_classes} classes")
     # The kernel ranks every feature first, which few or shallow trees do not repay.
     n_drawn = min(rows_of(parameters["max_samples"] or n_rows, n_rows), n_rows)
@@ -75,7 +77,7 @@ def check_boosting_size(
     # Room for the histograms, the nodes and the draws of features is reserved at the start.
     n_bytes = 20 * n_leaves * (int(parameters["max_bins"]) + 1) * n_features
     n_bytes += n_nodes * (24 + 3 * n_features * (parameters["max_features"] < 1))
-    if n_rows > _MAX_ROWS or n_rows * n_features > _MAX_BOOSTING_VALUES:
+    if n_rows > _MAX_BOOSTING_ROWS or n_rows * n_features > _MAX_BOOSTING_VALUES:
         raise Unsupported(f"the kernel gains little on {n_rows} rows of {n_features} features")
     if n_bytes > _MAX_BOOSTING_BYTES:
         raise Unsupported(f"the kernel would reserve {n_bytes / 2**30:.1f} GiB")
