@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._core.estimator import AnalysisEstimator
 from ._core.seeds import root_seed
-from ._core.setting_text import describe_choice
+from ._core.setting_text import describe_choice, tell_apart
 from ._core.summary import Summary, format_value, portable
 from ._core.types import Array, Seed, Table
 from ._core.versions import software_versions
@@ -289,9 +289,8 @@ class GroupedNestedCV(AnalysisEstimator):
             "score": self.fold_scores_,
         }
         for name in dict.fromkeys(name for params in self.fold_params_ for name in params):
-            folds[name] = [
-                describe_choice(params.get(name, ""), name) for params in self.fold_params_
-            ]
+            chosen = [params.get(name, "") for params in self.fold_params_]
+            folds[name] = tell_apart([describe_choice(value, name) for value in chosen], chosen)
         return Summary("Grouped nested cross-validation", facts, {"folds": folds})
 
     def tables(self) -> dict[str, Table]:

@@ -3,9 +3,11 @@
 ``repr`` will not do: a setting can hold rows, splits or ids, and any object can print them.
 """
 
+import functools
 import inspect
 import numbers
-from collections.abc import Mapping, Sized
+import re
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,8 @@ def describe_setting(value: Any, name: str = "") -> str:
         value = value.item()
     if isinstance(value, numbers.Number | str | None):
         return repr(value)
+    if isinstance(value, functools.partial):
+        return f"partial({describe_setting(value.func)})"
     if inspect.isclass(value) or inspect.isroutine(value):
         return str(getattr(value, "__name__", "<function>"))
     if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
@@ -49,7 +53,7 @@ def describe_setting(value: Any, name: str = "") -> str:
     if type(value).__module__.startswith("scipy.stats") and hasattr(value, "dist"):
         arguments = [*map(describe_setting, value.args), *_assignments(value.kwds)]
         return f"{value.dist.name}({', '.join(arguments)})"
-    if type(value).__name__ == "ParticipantScorer":
+    if type(value).__name__ in ("ParticipantScorer", "FloatDistribution", "IntDistribution"):
         return repr(value)
     return f"<{type(value).__name__}>"
 
@@ -63,6 +67,21 @@ def describe_params(params: Mapping[str, Any]) -> str:
 def describe_choice(value: Any, name: str) -> str:
     """A chosen value for a table, where text needs no quotes."""
     return str(value) if isinstance(value, str) else describe_setting(value, name)
+
+
+def tell_apart(texts: Sequence[str], values: Sequence[Any]) -> list[str]:
+    """Number the values that differ although their texts, which withhold something, are alike."""
+    variants: dict[str, dict[str, int]] = {text: {} for text in texts}
+    found = []
+    for text, value in zip(texts, values, strict=True):
+        identity = (
+            re.sub(r" at 0x\w+", "", repr(value)) if "<" in text or "partial(" in text else ""
+        )
+        found.append(variants[text].setdefault(identity, len(variants[text]) + 1))
+    return [
+        f"{text} (variant {number})" if len(variants[text]) > 1 else text
+        for text, number in zip(texts, found, strict=True)
+    ]
 
 
 def _describe_object(node: Any) -> str:
@@ -96,6 +115,7 @@ def _is_default(value: Any, default: Any) -> bool:
 
 def _describe_grid(grid: Mapping[str, Any]) -> str:
     def choices(values: Any, name: str) -> str:
+        values = getattr(values, "choices", values)  # Optuna's categorical distribution
         listed = isinstance(values, list | tuple | range | np.ndarray)
         return _describe_choices(values, name, "[]") if listed else describe_setting(values)
 

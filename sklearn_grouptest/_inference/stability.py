@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from .._core.checks import check_count
 from .._core.seeds import child_seed, root_seed
-from .._core.setting_text import describe_choice
+from .._core.setting_text import describe_choice, tell_apart
 from .._core.summary import Result, Summary, format_interval, format_value
 from .._core.types import Array, Seed, Table
 from .._core.workers import run_tasks
@@ -23,7 +23,7 @@ from .settings import analysis_settings
 
 _LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 # What the engine fills in for each run, and which does not make another candidate.
-_FILLED_IN = re.compile(r"(?<=[( ])(random_state|n_jobs)=-?\d+(, )?")
+_FILLED_IN = re.compile(r"(?<=[( ])(random_state|n_jobs)=-?\d+(, )?| at 0x\w+")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -135,7 +135,8 @@ def partition_stability(
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from sklearn_grouptest import datasets, partition_stability
+    >>> from sklearn_grouptest import datasets
+    >>> from sklearn_grouptest._inference.stability import partition_stability
     >>> X, y, groups = datasets.make_cohort(30, random_state=0)
     >>> result = partition_stability(
     ...     LogisticRegression(), X, y, groups=groups, n_partitions=10, random_state=0
@@ -173,7 +174,9 @@ def partition_stability(
             DesignWarning,
             stacklevel=2,
         )
-    ranked = dict(wins.most_common())
+    order = [candidate for candidate, _ in wins.most_common()]
+    shown = tell_apart([text for text, _ in order], order)
+    ranked = {text: wins[candidate] for text, candidate in zip(shown, order, strict=True)}
     return Stability(names[0], np.array(scores), np.array(seeds), ranked, n_distinct, seed)
 
 
@@ -190,7 +193,7 @@ def _unseeded(cv: Any) -> Any:
     return cv
 
 
-def _run(shared: tuple[Any, ...], seed: int) -> tuple[str, float, list[str], int]:
+def _run(shared: tuple[Any, ...], seed: int) -> tuple[str, float, list[tuple[str, str]], int]:
     settings, X, y, groups, fit_params = shared
     nested = GroupedNestedCV(**settings, refit=False, random_state=seed)
     nested.fit(X, y, groups, **fit_params)
@@ -200,8 +203,11 @@ def _run(shared: tuple[Any, ...], seed: int) -> tuple[str, float, list[str], int
     return next(iter(nested.scores_)), nested.score_, chosen, hash(partition)
 
 
-def _name(params: dict[str, Any]) -> str:
-    def value(name: str) -> str:
-        return _FILLED_IN.sub("", describe_choice(params[name], name)).replace(", )", ")")
-
-    return ", ".join(f"{name}={value(name)}" for name in sorted(params))
+def _name(params: dict[str, Any]) -> tuple[str, str]:
+    """A candidate as it may be shown, and in full, which tells it from the others."""
+    shown, full = (
+        ", ".join(f"{name}={write(params[name], name)}" for name in sorted(params))
+        for write in (describe_choice, lambda value, _: " ".join(str(value).split()))
+    )
+    shown, full = (_FILLED_IN.sub("", text).replace(", )", ")") for text in (shown, full))
+    return shown, full

@@ -34,9 +34,9 @@ def _leakage(result: LeakageReport) -> Account:
     ran = len(found) + len(result.passed)
     text = (
         f"{ran} of {ran + len(result.skipped)} automated leakage checks were run on "
-        f"{result.n_rows:,} rows from {result.n_participants} participants. They flagged "
-        f"{', '.join(check.replace('_', ' ') for check in found) or 'nothing'}."
+        f"{result.n_rows:,} rows from {result.n_participants} participants. "
     )
+    text += f"These had a finding: {', '.join(found)}." if found else "None had a finding."
     return Account(
         methods=[text],
         limits=["Leakage checks that find nothing do not prove that there is no leakage."],

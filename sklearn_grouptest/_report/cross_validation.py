@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from .._core.checks import examples
-from .._core.setting_text import describe_params, describe_setting
+from .._core.setting_text import describe_params, describe_setting, tell_apart
 from .._core.summary import format_value
 from .._core.types import Array, Table
 from .._engine.description import describe_scorer
@@ -62,7 +62,7 @@ def cross_validation(nested: GroupedNestedCV) -> Account:
         "splits": design,
         "classes": _composition(nested),
         "integrity": "Every outer fold was checked to have no participant on both sides.",
-        "preprocessing": f"{refitted} It is shown in full with the result.",
+        "preprocessing": f"{refitted} Its steps are listed with the result.",
         "selection": _inside(nested, "SelectorMixin"),
         "tuning": " ".join(tuning) or "The estimator holds no search.",
         "threshold": _inside(nested, "CalibratedClassifierCV", "TunedThresholdClassifierCV"),
@@ -178,7 +178,7 @@ def _folds_single_out(nested: GroupedNestedCV) -> bool:
 
 
 def _choices(nested: GroupedNestedCV) -> Table | None:
-    wins = Counter(describe_params(params) for params in nested.fold_params_ if params)
-    # By name, since the order of first appearance would be that of the participants.
-    names = sorted(wins)
-    return {"candidate": names, "folds": [wins[name] for name in names]} if wins else None
+    # Sorted, since the order of the folds may be that of the participants.
+    chosen = sorted(filter(None, nested.fold_params_), key=repr)
+    wins = Counter(tell_apart([describe_params(params) for params in chosen], chosen))
+    return {"candidate": list(wins), "folds": list(wins.values())} if wins else None

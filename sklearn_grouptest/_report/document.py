@@ -61,7 +61,7 @@ class Report(Result):
 
     def summary(self) -> Summary:
         """Return the contents, the concerns and the state of the checklist."""
-        facts = {f"Result {n}": section.title for n, section in enumerate(self.sections, start=1)}
+        facts = {f"{n}.": section.title for n, section in enumerate(self.sections, start=1)}
         states = {name: self._checklist()[name] for name in ("number", "topic", "status")}
         return Summary(self.title, facts, {"checklist": states}, tuple(self.concerns))
 

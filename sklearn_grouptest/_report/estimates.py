@@ -49,7 +49,7 @@ def _comparison(result: Comparison) -> Account:
         f"Two analyses, A and B, were compared by {result.scoring} on the same "
         f"{len(result.fold_scores_a)} folds. A minus B was {format_value(result.difference)} "
         f"({level} interval {format_interval(result.interval)}, from {len(result.replicates):,} "
-        "paired bootstrap resamples of participants without refitting)."
+        "paired bootstrap resamples of participants, conditional on the fits and so no test)."
     ]
     if not math.isnan(result.pvalue):
         methods.append(

@@ -9,7 +9,7 @@ from .._stats.pvalues import exceeds
 from .parts import NullDistribution
 
 _MAX_BINS = 40
-_MAX_TICKS = 6
+_MAX_TICKS = 7
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class Bar:
     left: float
     width: float
     height: float
-    #: The part of ``height`` that reached the observed score.
-    reached: float
-    frozen: float
+    reached: bool
 
 
 @dataclass(frozen=True)
 class NullPlot:
     bars: list[Bar]
+    #: The height of the frozen null in every bin.
+    frozen: list[float]
     ticks: list[tuple[float, str]]
     observed: float
     n_reached: int
@@ -35,24 +35,37 @@ class NullPlot:
 
 def null_plot(null: NullDistribution) -> NullPlot:
     scores, frozen = (np.array(some, dtype=float) for some in (null.scores, null.frozen_scores))
-    everything = np.concatenate([scores, frozen, [null.observed]])
-    margin = 0.04 * np.ptp(everything) + 1e-3 * (abs(null.observed) or 1)
-    low, high = everything.min() - margin, everything.max() + margin
+    spread = np.ptp(np.concatenate([scores, frozen, [null.observed]]))
+    width = (spread or 1) / np.clip(1.5 * np.sqrt(len(scores)), 12, _MAX_BINS)
+
+    def bins(some: Array) -> Array:
+        """Bin 0 begins at the observed score, and holds the near-ties that the test counts."""
+        numbers = np.floor((some - null.observed) / width).astype(int)
+        return np.where(exceeds(some, null.observed), np.maximum(numbers, 0), numbers)
+
+    binned = bins(scores), bins(frozen)
+    used = np.concatenate([*binned, [0]])
+    first, n_bins = used.min() - 1, int(np.ptp(used)) + 3
+    counts = np.array([np.bincount(some - first, minlength=n_bins) for some in binned])
+    heights, frozen_heights = (counts / counts.max()).tolist()
+    low = null.observed + first * width
 
     def across(value: float) -> float:
-        return round(float(100 * (value - low) / (high - low)), 2)
+        return round(float(100 * (value - low) / (n_bins * width)), 2)
 
-    n_bins = int(np.clip(1.5 * np.sqrt(len(scores)), 10, _MAX_BINS))
-    edges = np.linspace(low, high, n_bins + 1)
-    reached = scores[exceeds(scores, null.observed)]
-    counts = np.array([np.histogram(some, edges)[0] for some in (scores, reached, frozen)])
-    heights = (counts / counts.max()).T.tolist()
     bars = [
-        Bar(across(left), round(100 / n_bins, 2), *shares)
-        for left, shares in zip(edges, heights, strict=False)
+        Bar(round(100 * at / n_bins, 2), round(100 / n_bins, 2), height, bool(at + first >= 0))
+        for at, height in enumerate(heights)
+        if height
     ]
-    ticks = [(across(tick), f"{tick:g}") for tick in _ticks(low, high)]
-    return NullPlot(bars, ticks, across(null.observed), len(reached), int(counts.max()))
+    return NullPlot(
+        bars=bars,
+        frozen=frozen_heights if len(frozen) else [],
+        ticks=[(across(tick), f"{tick:g}") for tick in _ticks(low, low + n_bins * width)],
+        observed=across(null.observed),
+        n_reached=int((binned[0] >= 0).sum()),
+        tallest=int(counts[0].max()),
+    )
 
 
 def _ticks(low: float, high: float) -> Array:

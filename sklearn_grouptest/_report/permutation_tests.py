@@ -99,8 +99,8 @@ def _identity(test: IdentityConfoundingTest) -> Account:
     labellings = f"all {n + 1:,} labellings" if test.exact_ else f"{n:,} random permutations"
     found = Account(
         methods=[
-            f"To examine identity confounding, the rows of each of {len(test.participants_)} "
-            f"participants were deliberately divided between training ({len(test.train_rows_):,} "
+            f"To examine identity confounding, the rows of {len(test.participants_)} "
+            f"participants were divided, within each, between training ({len(test.train_rows_):,} "
             f"rows) and testing, and any inner splits were of rows too. The "
             f"{test._facts['Metric']} was {format_value(test.score_)}.",
             f"With labels exchanged between participants{within} ({labellings}), its median was "

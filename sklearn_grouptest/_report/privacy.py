@@ -71,7 +71,12 @@ class Mask:
             return value
         if value in self.ids:
             return _MASK
-        return _VALUE.sub(lambda found: _MASK if found[0] in self.ids else found[0], value)
+        return _VALUE.sub(lambda found: self._ending(found[0]), value)
+
+    def _ending(self, name: str) -> str:
+        """One-hot columns end in the id, as site_Oslo does."""
+        starts = [0, *(found.end() for found in re.finditer("_", name))]
+        return next((name[:at] + _MASK for at in starts if name[at:] in self.ids), name)
 
 
 def _parts(value: Any) -> tuple[Any, ...]:
