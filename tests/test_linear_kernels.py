@@ -20,6 +20,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
 
 from sklearn_grouptest import SelectionAwarePermutationTest, participant_scorer
 from sklearn_grouptest._core.index import Index
@@ -249,7 +250,7 @@ def test_column_subsets():
         np.arange(6) % 2 == 1,
         slice(2, 5),
         slice("pop_b", "rel_b"),
-        pd.Index(["z"]),
+        np.array(["z"]),
         make_column_selector("^pop_"),
     ]
     subsets = [make_column_transformer(("passthrough", key)) for key in keys]
@@ -541,3 +542,23 @@ def test_stand_ins_leave_special_cases_to_the_step():
             stand_in(step, shape).fit(X, y).transform(np.full_like(X, np.inf))
     with pytest.raises(Unsupported):
         stand_in(SelectKBest(k=2), shape).fit(np.ones_like(X), y)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "step",
+    [
+        SVC(),
+        SVC(C=0.1, gamma=0.3, class_weight="balanced", shrinking=False),
+        SVC(kernel="linear", tol=0.1, random_state=3),
+        SVC(kernel="poly", degree=2, coef0=1, gamma="auto"),
+    ],
+    ids=repr,
+)
+def test_the_svc_stand_in_gives_the_same_bits(step, dtype):
+    X, codes = cohort()
+    X, y = np.asfortranarray(X, dtype), np.where(codes % 3, "well", "ill")
+    ours = stand_in(step, Shape(*X.shape, 30, 2)).fit(X[:100], y[:100])
+    theirs = clone(step).fit(X[:100], y[:100])
+    np.testing.assert_array_equal(ours.decision_function(X), theirs.decision_function(X))
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))

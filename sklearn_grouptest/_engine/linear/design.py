@@ -75,8 +75,11 @@ class Design(ABC):
         """(t, r, d) the (t, r) rows of some problems, as a new array."""
 
     @abstractmethod
-    def test_margins(self, coef: Array, intercept: Array) -> Array:
-        """(C, K, T, width) from (C, K, T, d) coefficients and (C, K, T) intercepts."""
+    def test_margins(self, coef: Array, intercept: Array, bend: Array | None = None) -> Array:
+        """(C, K, T, width) from (C, K, T, d) coefficients and (C, K, T) intercepts.
+
+        ``bend`` holds coefficients of the squared deviations.
+        """
 
     @abstractmethod
     def sweep(
@@ -109,9 +112,11 @@ class StackedDesign(Design):
     def deviations(self, problems: slice, rows: Array) -> Array:
         return self.stack[problems][np.arange(len(rows))[:, None], :, rows]
 
-    def test_margins(self, coef: Array, intercept: Array) -> Array:
-        # Not by BLAS: rows that are equal in these features alone have to stay tied.
+    def test_margins(self, coef: Array, intercept: Array, bend: Array | None = None) -> Array:
         rows = self.deviations(slice(None), self.test_rows)
+        if bend is not None:
+            coef, rows = np.concatenate([coef, bend], axis=3), np.dstack([rows, rows**2])
+        # Not by BLAS: rows that are equal in these features alone have to stay tied.
         return np.einsum("cktd,twd->cktw", np.ascontiguousarray(coef), rows) + intercept[..., None]
 
     def sweep(

@@ -98,7 +98,10 @@ class _Bracket:
         higher = new[1] > best[1]
         crossed = ~higher & (new[2] * best[2] < 0)
         step = self._interpolate(best, new, higher, crossed)
-        possible = higher | crossed | (np.abs(new[2]) < np.abs(best[2]))
+        flattening = 1 - new[2] / best[2]
+        # Inside a bracket, a cubic through two nearly collinear points is mostly rounding.
+        resolved = ~self.closed | (flattening**2 * (best[1] - new[1]) > 1e-10)
+        possible = higher | crossed | ((flattening > 0) & resolved)
 
         self.far_end = np.where(higher, trial[0], np.where(crossed, best[0], self.far_end))
         self.best = np.where(higher, self.best, trial)

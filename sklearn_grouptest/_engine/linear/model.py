@@ -83,8 +83,7 @@ def respond(
         if binary:
             lead, winner = np.abs(margins[:, 0]), margins > 0
         else:
-            ordered = np.sort(margins, axis=1)
-            lead, winner = ordered[:, -1] - ordered[:, -2], margins.argmax(axis=1, keepdims=True)
+            lead, winner = _lead_and_winner(margins)
         clear = -largest(design, -lead) > _CLOSE_MARGINS + 2 * error
         return winner.astype(np.float64), declining(~clear)
     if response == "predict_proba" and binary:
@@ -96,3 +95,15 @@ def respond(
         np.exp(margins, out=margins)
         margins /= margins.sum(axis=1, keepdims=True)
     return margins, error if response == "decision_function" else error / (4 if binary else 2)
+
+
+def _lead_and_winner(margins: Array) -> tuple[Array, Array]:
+    """(C, T, width) by how much the best class leads, and (C, 1, T, width) which it is."""
+    best, second = margins[:, 0], np.full_like(margins[:, 0], -np.inf)
+    winner = np.zeros(best.shape, dtype=np.int16)
+    # Sorting along so short an axis is several times slower.
+    for k in range(1, margins.shape[1]):
+        winner = np.maximum(winner, (margins[:, k] > best) * np.int16(k))
+        np.maximum(second, np.minimum(best, margins[:, k]), out=second)
+        best = np.maximum(best, margins[:, k])
+    return best - second, winner[:, None]

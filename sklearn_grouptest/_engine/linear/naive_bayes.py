@@ -10,7 +10,6 @@ from ..kernel import Response, Shape
 from . import settings as s
 from .design import Design
 from .model import Model, declining, largest, respond
-from .table import CACHE_FLOATS, slices
 
 
 class NaiveBayesModel(Model):
@@ -40,8 +39,9 @@ class NaiveBayesModel(Model):
             shares if m.priors is None else np.broadcast_to(m.priors, sizes.shape) for m in models
         ]
         constant = np.log(priors) - np.log(np.where(present, 2 * np.pi * variance, 1)).sum(3) / 2
-        joint = _log_kernels(design, np.where(present, -0.5 / variance, 0))
-        joint += constant.transpose(0, 2, 1)[..., None]
+        bend = np.where(present, -0.5 / variance, 0)
+        terms = (-2 * bend * means, constant + (bend * means**2).sum(axis=3), bend)
+        joint = design.test_margins(*(term.swapaxes(1, 2) for term in terms))
         # Far from every class, the likelihoods are too large for their difference to be exact.
         top = joint.max(axis=1, keepdims=True)
         error = declining(declined | ~(largest(design, -top[:, 0]) < 1e7))
@@ -54,21 +54,3 @@ class NaiveBayesModel(Model):
             rest = np.exp(np.sort(joint, axis=1)[:, :-1] - top).sum(axis=1, keepdims=True)
         top += np.log1p(rest, out=rest)
         return np.exp(np.subtract(joint, top, out=joint), out=joint), error
-
-
-def _log_kernels(design: Design, factors: Array) -> Array:
-    """(C, K, T, width) squared distances to the class means, times (C, T, K, d) and summed."""
-    n_models, n_problems, n_classes, n_features = factors.shape
-    width = design.test_rows.shape[1]
-    kernels = np.empty((n_models, n_classes, n_problems, width))
-    for part in slices(n_problems, CACHE_FLOATS // (width * n_features)):
-        for rows in slices(width, CACHE_FLOATS // n_features):
-            features = design.deviations(part, design.test_rows[part, rows])
-            for k in range(n_classes):
-                distances = features - design.class_means[part, k, None]
-                distances *= distances
-                # Not by BLAS, so that equal rows stay tied.
-                kernels[:, k, part, rows] = np.einsum(
-                    "twd,ctd->ctw", distances, factors[:, part, k]
-                )
-    return kernels

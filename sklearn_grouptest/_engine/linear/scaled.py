@@ -73,7 +73,19 @@ class ScaledDesign(Design):
         lifted[:, -1] = intercept - np.einsum("kjp,jp->kp", slopes, mean)
         return lifted
 
-    def test_margins(self, coef: Array, intercept: Array) -> Array:
+    def _lift_squares(self, lifted: Array, bend: Array) -> Array:
+        """Add multiples of the squared deviations, giving (C K, T, q + p)."""
+        p, gaps = self.table.n_columns, self.table.gaps
+        bend = bend.reshape(-1, *self.gain.shape) * self.gain**2
+        lifted = np.concatenate([lifted, bend], axis=2)
+        lifted[..., :p] -= 2 * bend * self.mean
+        lifted[..., p : -p - 1] += (
+            bend[..., gaps] * self.fill * (self.fill - 2 * self.mean[:, gaps])
+        )
+        lifted[..., -p - 1] += np.einsum("ktj,tj->kt", bend, self.mean**2)
+        return lifted
+
+    def test_margins(self, coef: Array, intercept: Array, bend: Array | None = None) -> Array:
         n_problems = len(self.folds)
         basis, n_rows = self.table.basis, self.table.n_rows
         lifted = self._lift(
@@ -83,6 +95,8 @@ class ScaledDesign(Design):
             self.mean.T,
             self.fill.T,
         ).transpose(0, 2, 1)  # (C K, T, q)
+        if bend is not None:
+            lifted, basis = self._lift_squares(lifted, bend), self.table.with_squares
         if self.by_unit:
             assert self.table.unit_means is not None
             return (lifted @ self.table.unit_means.T).reshape(*intercept.shape, -1)
@@ -169,7 +183,7 @@ def scaled_design(table: Table, columns: Columns, folds: Folds, test_rows: Array
 
     # A variance is lost here if it is small beside the shifted values, and in scikit-learn if it is
     # small beside the level.
-    sound = (variance > 1e-5 * squares + 1e-15 * level**2 + 1e-200) & (variance < 1e200)
+    sound = (variance > 1e-3 * squares + 1e-15 * level**2 + 1e-200) & (variance < 1e200)
     gain = np.where(columns.scaled & sound, 1 / np.sqrt(variance), 1.0)
     residue = _EPS * np.abs(level) * gain
     if constant.any():

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from ..._core.types import Array
 from ..kernel import Shape, StandIn, Unsupported
 from .columns import scaler_settings
 from .selection import highest, selector_settings, share_error
+from .svc import BareSVC
 
 
 def stand_in(step: Any, shape: Shape) -> StandIn | None:
@@ -25,6 +27,8 @@ def stand_in(step: Any, shape: Shape) -> StandIn | None:
     if type(step) is SelectKBest:
         k = selector_settings(step)["k"]
         return None if k == "all" or not shape.n_classes else _Selector(k)
+    if type(step) is SVC and shape.n_classes == 2:
+        return BareSVC(step)
     return None
 
 

@@ -58,6 +58,11 @@ class Table:
         self.unit_squares = np.add.reduceat(np.square(values, out=values), units.starts, axis=0)
 
     @cached_property
+    def with_squares(self) -> Array:
+        """(n, q + p) the basis, then the squares of the values."""
+        return np.hstack([self.basis, np.square(self.basis[:, : self.n_columns])])
+
+    @cached_property
     def by_column(self) -> Array:
         """(p, n) the values, missing ones as NaN."""
         columns = self.basis[:, : self.n_columns].T.copy()
