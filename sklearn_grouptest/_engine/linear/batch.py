@@ -195,7 +195,7 @@ def _designs(
     candidates: Sequence[Candidate], design: ScaledDesign
 ) -> Iterator[tuple[list[Candidate], Design]]:
     """Each distinct design, with the candidates that share it."""
-    for same_kind in _grouped(candidates, lambda candidate: type(candidate.reducer)):
+    for same_kind in _grouped(candidates, lambda each: each.reducer and each.reducer.name):
         groups = _grouped(same_kind, lambda candidate: candidate.reducer)
         reducers: list[Any] = [group[0].reducer for group in groups]
         designs = [design] if reducers[0] is None else reducers[0].designs(reducers, design)

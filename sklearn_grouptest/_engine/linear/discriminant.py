@@ -53,8 +53,8 @@ class DiscriminantModel(Model):
         """(T, d, d) within classes. The SVD solver pools rows, and the others weigh by priors."""
         sizes, means = design.class_sizes, design.class_means
         if self.automatic:
-            by_class = range(sizes.shape[1])
-            return sum(priors[:, k, None, None] * _ledoit_wolf(design, k) for k in by_class)
+            by_class = [_ledoit_wolf(design, k) for k in range(sizes.shape[1])]
+            return np.einsum("tk,ktij->tij", priors, by_class)
         if self.by_svd:
             priors = sizes / (sizes.sum(axis=1, keepdims=True) - self.unbiased * sizes.shape[1])
         grams = design.grams(np.einsum("tk,tku->tu", priors / sizes, design.memberships))

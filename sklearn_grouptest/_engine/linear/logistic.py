@@ -123,7 +123,12 @@ class _Loss:
         by_class = class_weights(design, models[0].class_weight)
         total = (by_class * design.class_sizes).sum(axis=1, keepdims=True)
         self.strength = (np.array([model.strength for model in models]) / total).ravel()
-        self.weights = np.einsum("tk,tku->ut", by_class / total, design.memberships, order="C")
+        #: (U, T) and (T,): the weight of a row is their product
+        self.weights = np.einsum("tk,tku->ut", by_class, design.memberships, order="C")
+        self.share = 1 / total[:, 0]
+        self.terms = _binary_terms if models[0].class_weight else _unweighted_binary_terms
+        if self.n_outputs > 1:
+            self.terms = _multinomial_terms
         self.offset = np.ascontiguousarray(design.offset.T) if design.offset.any() else None
 
         shares = (by_class * design.class_sizes / total)[:, :, None]
@@ -168,13 +173,14 @@ class _Loss:
     def __call__(self, point: Array, fits: Array) -> tuple[Array, Array]:
         problems = self.problems[fits]
         coef = self._for_deviations(point, problems)
-        fast = _binary_terms if self.n_outputs == 1 else _multinomial_terms
-        value, gradient = self.design.sweep(coef, problems, self.weights, fast)
+        value, gradient = self.design.sweep(coef, problems, self.weights, self.terms)
         overflowed = np.flatnonzero(~np.isfinite(value))
         if len(overflowed):
             value[overflowed], gradient[:, :, overflowed] = self.design.sweep(
                 coef[:, :, overflowed], problems[overflowed], self.weights, _guarded_terms
             )
+        value *= self.share[problems]
+        gradient *= self.share[problems]
         if self.n_outputs == 1:
             gradient = self.overall.take(problems, axis=1) - gradient
         observed = self.observed.take(problems, axis=2)
@@ -196,6 +202,18 @@ def _binary_terms(margins: Array, weights: Array, scratch: Array) -> Array:
     return total
 
 
+def _unweighted_binary_terms(margins: Array, weights: Array, scratch: Array) -> Array:
+    """The same for weights of 0 and 1, where one logarithm can serve a product of 16 rows."""
+    partition = np.exp(margins[0], out=margins[0])
+    partition *= weights
+    partition += 1
+    n_products, rest = divmod(len(partition), 16)
+    products = partition[rest:].reshape(16, n_products, partition.shape[1]).prod(axis=0)
+    total = np.log(products).sum(axis=0) + np.log(partition[:rest].prod(axis=0))
+    np.divide(weights, partition, out=partition)
+    return total
+
+
 def _multinomial_terms(margins: Array, weights: Array, scratch: Array) -> Array:
     """Sum log(sum(exp(margins))), and leave the weighted probabilities."""
     partition = np.exp(margins, out=margins).sum(axis=0, out=scratch)
@@ -205,7 +223,7 @@ def _multinomial_terms(margins: Array, weights: Array, scratch: Array) -> Array:
 
 
 def _guarded_terms(margins: Array, weights: Array, scratch: Array) -> Array:
-    """The same as the two above, for margins whose exponential overflows."""
+    """The same as those above, for margins whose exponential overflows."""
     if len(margins) == 1:
         excess = np.maximum(margins[0] - 700, 0)
         terms = _binary_terms

@@ -1,7 +1,7 @@
 """Reading an estimator's settings, and refusing those that no kernel reproduces."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -78,7 +78,7 @@ def priors(n_classes: int) -> Rule:
     def rule(value: Any) -> bool:
         if not isinstance(value, list | tuple | np.ndarray):
             return value is None
-        valid = len(value) == n_classes and all(isinstance(v, Real) and v > 0 for v in value)
+        valid = len(value) == n_classes and all(map(positive, value))
         return valid and abs(sum(value) - 1) < 1e-9
 
     return rule
