@@ -14,7 +14,6 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedK
 from sklearn.pipeline import make_pipeline
 
 import sklearn_grouptest as gt
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
 from sklearn_grouptest._report.null_plot import null_plot
 from sklearn_grouptest._report.parts import NullDistribution
 from sklearn_grouptest.exceptions import LeakageWarning
@@ -170,7 +169,7 @@ def test_splits_that_cannot_be_seen_are_not_vouched_for(estimator):
 
 def test_later_changes_to_parameters_or_software_do_not_reach_the_report(monkeypatch):
     test = permutation_test(search())
-    results = test, bootstrap_metrics(test, n_resamples=20)
+    results = test, gt.bootstrap_metrics(test, n_resamples=20)
     before, version = gt.report(*results).to_json(), np.__version__
     test.set_params(selection="best_score", cv=9, stop_after=1, estimator__cv=KFold(4))
     stored = pickle.dumps(results)
@@ -200,7 +199,7 @@ def test_the_checklist_leaves_open_what_no_result_answers():
     ]
     low, high = np.min(counts, axis=0), np.max(counts, axis=0)
     assert f"{low[0]} to {high[0]} of class 0" in items[3].known[0]
-    assert gt.report(analysis, bootstrap_metrics(analysis, n_resamples=20)).checklist[11].known
+    assert gt.report(analysis, gt.bootstrap_metrics(analysis, n_resamples=20)).checklist[11].known
     regression = nested(Ridge(), y=G * 0.37, scoring="r2")
     assert "continuous" in gt.report(regression).checklist[3].known[0]
 

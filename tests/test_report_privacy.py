@@ -16,8 +16,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sklearn_grouptest as gt
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
-from sklearn_grouptest._inference.stability import partition_stability
 
 X, Y, CODES = gt.datasets.make_cohort(18, n_windows=(3, 5), n_features=4, random_state=0)
 IDS = np.array([f"anna{i:02}" for i in range(18)])
@@ -91,7 +89,7 @@ def test_ids_in_settings_splitters_and_chosen_values_stay_out(table):
     )
     with pytest.warns(gt.exceptions.DesignWarning):
         test.fit(X, Y, G)
-    stability = partition_stability(search, X, Y, groups=G, cv=2, n_partitions=2, random_state=0)
+    stability = gt.partition_stability(search, X, Y, groups=G, cv=2, n_partitions=2, random_state=0)
     text = everything(test, test.engine_, test.frozen_, stability)
     assert "Harmonize(reference=<text>, table=<" in text
     assert not re.search("anna|oslo|77701001", text)
@@ -120,7 +118,7 @@ def test_withheld_candidates_are_still_counted_apart():
     grid = {"functiontransformer__kw_args": [{"factor": 0.0}, {"factor": 1.0}]}
     pipeline = make_pipeline(FunctionTransformer(scaled), RidgeClassifier())
     search = GridSearchCV(pipeline, grid, cv=2)
-    stability = partition_stability(search, X, Y, groups=G, cv=3, n_partitions=3, random_state=0)
+    stability = gt.partition_stability(search, X, Y, groups=G, cv=3, n_partitions=3, random_state=0)
     runs = [nested(search, random_state=seed) for seed in stability.seeds]
     factors = [[p[next(iter(grid))]["factor"] for p in run.fold_params_] for run in runs]
     assert sorted(stability.wins.values()) == sorted(np.bincount(np.ravel(factors).astype(int)))
@@ -143,7 +141,7 @@ def test_keyed_rows_match_an_independent_hmac_and_lose_the_order_of_the_ids():
 def test_an_id_has_one_hash_in_every_result_and_as_a_whole_float():
     analysis = nested(RidgeClassifier(), groups=CODES.astype(float))
     matching = gt.match_participants(CODES % 5, Y, groups=CODES)
-    study = gt.report(analysis, bootstrap_metrics(analysis, n_resamples=9), matching, key=KEY)
+    study = gt.report(analysis, gt.bootstrap_metrics(analysis, n_resamples=9), matching, key=KEY)
     first, second, pairs = (section.tables["participants"] for section in study.sections)
     assert first["participant"] == second["participant"]
     assert first["participant"] == sorted(keyed_hash(str(i)) for i in range(18))
@@ -164,7 +162,7 @@ def test_neither_regression_targets_nor_folds_of_one_person_are_shown(key):
     search = GridSearchCV(Ridge(), {"alpha": [1.0, 100.0]}, cv=2)
     ages = 40.123456 + CODES
     analysis = nested(search, y=ages, scoring="neg_mean_absolute_error", cv=LeaveOneGroupOut())
-    results = analysis, bootstrap_metrics(analysis, n_resamples=9)
+    results = analysis, gt.bootstrap_metrics(analysis, n_resamples=9)
     assert not re.search(r"[45]\d\.123456", everything(*results, key=key))
     sections = gt.report(*results, key=key).sections
     assert "folds" not in sections[0].tables

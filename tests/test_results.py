@@ -17,11 +17,6 @@ from sklearn.model_selection import GridSearchCV, KFold
 import sklearn_grouptest as gt
 from sklearn_grouptest._core.estimator import AnalysisEstimator
 from sklearn_grouptest._core.summary import Result
-from sklearn_grouptest._inference.bootstrap import bootstrap_metrics
-from sklearn_grouptest._inference.comparison import compare_estimators
-from sklearn_grouptest._inference.identity import IdentityConfoundingTest
-from sklearn_grouptest._inference.power import estimate_power
-from sklearn_grouptest._inference.stability import partition_stability
 
 MARKUP = "<script>alert(1)</script>"
 KEY = "a secret of sufficient length"
@@ -78,13 +73,13 @@ def every_result(kind):
             test.frozen_,
             test.engine_,
             gt.GroupedNestedCV(search, **settings).fit(X, y, groups, split_groups=sites),
-            IdentityConfoundingTest(RidgeClassifier(), n_permutations=19, random_state=0).fit(
+            gt.IdentityConfoundingTest(RidgeClassifier(), n_permutations=19, random_state=0).fit(
                 X, y, groups
             ),
-            bootstrap_metrics(test, pos_label=MARKUP, n_resamples=50),
-            compare_estimators(test, other, n_resamples=50),
-            partition_stability(search, X, y, groups=groups, n_partitions=2, **settings),
-            estimate_power(
+            gt.bootstrap_metrics(test, pos_label=MARKUP, n_resamples=50),
+            gt.compare_estimators(test, other, n_resamples=50),
+            gt.partition_stability(search, X, y, groups=groups, n_partitions=2, **settings),
+            gt.estimate_power(
                 RidgeClassifier(), n_participants=16, n_replicates=2, n_permutations=19, **settings
             ),
             gt.adjust_pvalues({MARKUP: test, "other": 0.2}),

@@ -57,7 +57,9 @@ def parts_of_kind(estimator: Any, *kinds: str) -> str:
 
 
 def describe_cv(cv: Any) -> str:
-    return describe_setting(cv) if hasattr(cv, "get_n_splits") else "a fixed list of splits"
+    if is_library_splitter(cv):
+        return describe_setting(cv)
+    return type(cv).__name__ if hasattr(cv, "split") else "a fixed list of splits"
 
 
 def _once(texts: Iterator[str]) -> list[str]:
