@@ -71,11 +71,11 @@ class WindowAuditDisplay(Display):
         ax.hlines(rows, low, high, color=BLUE, linewidth=3, label=label)
         ax.plot([audit.estimate for audit in audits], rows, "o", color=BLUE, markersize=8)
         low, high = np.transpose([audit.naive_interval for audit in audits])
-        label = "Naive: windows taken for independent"
+        label = "Naive (independent windows)"
         ax.hlines(rows + _NAIVE_OFFSET, low, high, color=VERMILLION, linewidth=1.5, label=label)
         if any(audit.difference is not None for audit in audits):
             ax.axvline(0, color=GREY, linestyle=":")
         names = dict.fromkeys(name_estimate(a.metric, a.difference is not None) for a in audits)
         ax.set_yticks(rows, [as_text(name) for name in self.audits])
         ax.set(xlabel="; ".join(names), ylim=(len(rows) - 0.4, -0.5))
-        legend_above(ax, 2)
+        legend_above(ax)

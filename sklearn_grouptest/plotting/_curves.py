@@ -114,7 +114,7 @@ class ParticipantRocDisplay(_CurveDisplay):
         self._draw_curves(ax, "AUROC")
         _draw_diagonal(ax)
         ax.set(xlabel="False positive rate", ylabel=self._of("True positive rate"))
-        ax.legend(loc="lower right")
+        ax.legend(loc="lower right", fontsize="small")
 
 
 @dataclass(eq=False, repr=False)
@@ -176,7 +176,7 @@ class ParticipantPrecisionRecallDisplay(_CurveDisplay):
         for prevalence, shade in zip(self.prevalences.values(), colours, strict=True):
             ax.axhline(prevalence, color=shade, linestyle=":", linewidth=1)
         ax.set(xlabel="Recall", ylabel=self._of("Precision"))
-        ax.legend(loc="lower left")
+        ax.legend(loc="lower left", fontsize="small")
 
 
 @dataclass(eq=False, repr=False)
@@ -267,7 +267,7 @@ class ParticipantCalibrationDisplay(_CurveDisplay):
                 ax.vlines(self.curves[label][0][0], *ends, color=shade, alpha=0.45)
         _draw_diagonal(ax)
         ax.set(xlabel="Mean predicted probability", ylabel=self._of("Observed share"))
-        ax.legend(loc="upper left")
+        ax.legend(loc="best", fontsize="small")
 
 
 def _draw_diagonal(ax: Axes) -> None:

@@ -83,13 +83,7 @@ def as_text(label: Any) -> str:
     return str(label).replace("$", r"\$") if rcParams["text.parse_math"] else str(label)
 
 
-def legend_above(ax: Axes, n_columns: int = 1, **options: Any) -> None:
+def legend_above(ax: Axes, n_columns: int = 2, **options: Any) -> None:
     """For pictures whose data may lie anywhere in the axes."""
-    ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=n_columns,
-        frameon=False,
-        borderaxespad=0.2,
-        **options,
-    )
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0.2}
+    ax.legend(ncols=n_columns, frameon=False, fontsize="small", **place, **options)

@@ -87,7 +87,7 @@ class FoldMapDisplay(Display):
         classes = [] if self.labels is None else np.unique(self.labels).tolist()
         if 0 < len(classes) <= len(COLOURS):
             layers += [
-                (f"Held out, class {as_text(label)}", shade, self.test & (self.labels == label))
+                (f"Held out: {as_text(label)}", shade, self.test & (self.labels == label))
                 for label, shade in zip(classes, COLOURS, strict=False)
             ]
         else:

@@ -84,11 +84,11 @@ class NullDistributionDisplay(Display):
         draw_filled(ax, null, edges, f"{len(null):,} permutations")
         _draw_observed(ax, self.score, self.pvalue)
         if frozen is not None:
-            draw_outline(ax, frozen.null_scores, edges, "Winner frozen (not a valid null)")
+            draw_outline(ax, frozen.null_scores, edges, "Winner frozen (not valid)")
             label = f"Frozen: {frozen.score:.3g}, p = {frozen.pvalue:.3g}"
             ax.axvline(frozen.score, color=VERMILLION, linestyle="--", label=label)
         ax.set(xlabel=as_text(self.metric), ylabel="Share of permutations")
-        legend_above(ax, 2)
+        legend_above(ax)
 
 
 @dataclass(eq=False, repr=False)
@@ -158,7 +158,7 @@ class IdentityNullDisplay(Display):
             label = f"Identity alone: {statistic:.3g}, p = {self.identity_pvalue:.3g}"
             ax.axvline(statistic, color=VERMILLION, linestyle="--", label=label)
         ax.set(xlabel=as_text(self.metric), ylabel="Share of draws")
-        legend_above(ax, 2)
+        legend_above(ax)
 
 
 def _draw_observed(ax: Axes, score: float, pvalue: float) -> None:

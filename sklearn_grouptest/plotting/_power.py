@@ -70,7 +70,7 @@ class PowerDisplay(Display):
             labels = [f"Effect {effect:g}" for effect in self.effects]
         for series, label in enumerate(labels):
             ax.plot(x, power[series], color=colour(series), marker=marker(series), label=label)
-            ax.vlines(x, *intervals[series].T, color=colour(series), alpha=0.45, linewidth=3)
+            ax.fill_between(x, *intervals[series].T, color=colour(series), alpha=0.2, linewidth=2)
         ax.axhline(self.alpha, color=GREY, linestyle=":", label=f"Level {self.alpha:g}")
         ax.set(xlabel=xlabel, ylabel="Share of tests that reject", xticks=x, ylim=(-0.02, 1.02))
-        legend_above(ax, 4)
+        legend_above(ax, 3)

@@ -59,7 +59,7 @@ class StabilityDisplay(Display):
         low, median, high = np.quantile(self.scores, [0.05, 0.5, 0.95])
         draw_filled(ax, self.scores, bin_edges(self.scores), f"{len(self.scores):,} partitions")
         ax.axvline(median, color="black", linewidth=2, label=f"Median: {median:.3g}")
-        label = f"5th to 95th percentile: {low:.3g} to {high:.3g}"
+        label = f"Middle 90%: {low:.3g} to {high:.3g}"
         ax.axvspan(low, high, color=PALE_GREY, alpha=0.6, linewidth=0, zorder=0, label=label)
         ax.set(xlabel=as_text(self.metric), ylabel="Share of partitions")
-        legend_above(ax, 2)
+        legend_above(ax)
