@@ -69,8 +69,8 @@ class IdentityConfoundingTest(AnalysisEstimator):
         Tests whether the outcome is learned beyond identity: ``score_`` against ``null_scores_``.
     pvalue_interval_ : (float, float)
         Its 95% Monte Carlo interval.
-    null_scores_ : ndarray of shape (n_permutations_,)
-    permuted_labels_ : ndarray of shape (n_permutations_, n_participants)
+    null_scores_ : ndarray of shape (n_permutations,)
+    permuted_labels_ : ndarray of shape (n_permutations, n_participants)
         Columns follow ``participants_``.
     identity_score_ : float
         The median of ``null_scores_``: what is scored under labels that mean nothing.

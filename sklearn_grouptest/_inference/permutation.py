@@ -75,8 +75,8 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         The 95% Clopper-Pearson interval of the p-value that endless permutations would give.
     min_pvalue_ : float
         The smallest p-value that this test could give.
-    null_scores_ : ndarray of shape (n_permutations_,)
-    permuted_labels_ : ndarray of shape (n_permutations_, n_participants)
+    null_scores_ : ndarray of shape (n_permutations,)
+    permuted_labels_ : ndarray of shape (n_permutations, n_participants)
         Columns follow ``participants_``, or ``sessions_`` under ``permute="sessions"``.
     participants_ : ndarray of shape (n_participants,)
     sessions_ : ndarray of (participant, session) pairs, or None
