@@ -168,6 +168,7 @@ def test_a_table_as_people_save_it(options):
     [
         ("who", str.lower, "groups has ambiguous.*'zoé 00'"),
         ("who", lambda text: text + "\N{NO-BREAK SPACE}", "groups has ambiguous"),
+        ("who", lambda text: text + "\N{ZERO WIDTH SPACE}", "groups has ambiguous"),
         ("who", lambda text: unicodedata.normalize("NFD", text), "groups has ambiguous"),
         ("état", lambda text: f" {text.title()}", "y has ambiguous"),
         ("who", lambda text: "", "groups has missing values at row positions 0"),

@@ -13,6 +13,8 @@ from .types import Array
 
 # What an empty cell becomes when a column is converted to text.
 _BLANK_TEXT = {"", "nan", "<NA>", "NaT"}
+# Zero-width spaces, direction marks and the byte-order mark, which come with pasted text.
+_INVISIBLE = dict.fromkeys([*range(0x200B, 0x2010), 0x2060, 0xFEFF])
 
 
 def examples(values: Iterable[Any], limit: int = 5) -> str:
@@ -131,7 +133,7 @@ def _spelling(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_spelling, value))
     text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", text).translate(_INVISIBLE).strip().casefold()
 
 
 def _refuse_ambiguous(distinct: list[Any], name: str) -> None:
