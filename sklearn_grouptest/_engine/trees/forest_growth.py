@@ -61,17 +61,29 @@ class Workspace(NamedTuple):
     twister: Array
 
 
+def _ranks(columns: Array) -> Array:
+    """Distinct ranks of float32 values. ``argsort`` is many times slower when most are tied."""
+    bits, positions = columns.view(np.int32), np.arange(columns.shape[1], dtype=np.uint32)
+    # Integers that are ordered like the values, with the row in their lower half.
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    keys <<= 32
+    keys |= positions
+    keys.sort(axis=1)
+    keys &= 0xFFFFFFFF
+    ranks = np.empty(columns.shape, np.uint32)
+    np.put_along_axis(ranks, keys, positions, axis=1)
+    return ranks
+
+
 def prepare(X: Array, labels: Array, n_classes: int, rules: Rules) -> Workspace:
     """Rank each feature once, so that no node has to sort."""
     n_rows, n_features = X.shape
     columns = np.ascontiguousarray(X.T)
-    ranks = np.empty(columns.shape, np.uint32)
-    np.put_along_axis(ranks, columns.argsort(axis=1), np.arange(n_rows, dtype=np.uint32), axis=1)
     padded, n_words = n_rows + WIDTH, n_rows // 64 + 1
     counts = np.arange(rules.n_draws + 1 if rules.entropy else 0)
     return Workspace(
         columns=columns,
-        ranks=ranks,
+        ranks=_ranks(columns),
         labels=labels,
         weights=np.ones((n_classes, n_rows), np.int32),
         rows=np.empty(n_rows, np.uint32),
