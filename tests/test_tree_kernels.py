@@ -256,7 +256,7 @@ def test_a_processor_that_rounds_differently_is_declined(kind, monkeypatch):
         (RandomForestClassifier(), 1_000, 5, 40),
         (RandomForestClassifier(), 10_000, 400, 2),
         (RandomForestClassifier(n_jobs=-1), 50_000, 5, 2),
-        (RandomForestClassifier(10, max_depth=1), 2_000, 2_000, 2),
+        (RandomForestClassifier(10, max_depth=1), 1_000, 1_000, 2),
         (HistGradientBoostingClassifier(), 300_000, 5, 2),
         (HistGradientBoostingClassifier(), 50_000, 200, 2),
         (HistGradientBoostingClassifier(max_leaf_nodes=None, min_samples_leaf=1), 5_000, 200, 2),

@@ -14,8 +14,8 @@ _MAX_FOREST_CLASSES = 10
 _MAX_ROWS_TIMES_CLASSES = 200_000
 #: As many values can be ranked in the time that scikit-learn takes to set up one tree.
 _VALUES_PER_TREE = 30_000
-#: Beyond both, the ranks fall out of the cache, and features with few values sort faster afresh.
-_CACHED_ROWS, _CACHED_VALUES = 2_000, 2_000_000
+#: Beyond this the ranks fall out of the cache, and features with few values sort faster afresh.
+_MAX_FOREST_VALUES = 2_000_000
 #: Beyond this both sides of boosting wait for memory, and are about equally fast.
 _MAX_BOOSTING_VALUES = 5_000_000
 _MAX_BOOSTING_BYTES = 2**30
@@ -54,7 +54,7 @@ def check_forest_size(
         raise Unsupported(f"the kernel gains little over several threads on {n_rows} rows")
     if n_classes > _MAX_FOREST_CLASSES or n_rows * n_classes > _MAX_ROWS_TIMES_CLASSES:
         raise Unsupported(f"the kernel gains little on {n_rows} rows of {n_classes} classes")
-    if n_rows > _CACHED_ROWS and n_rows * n_features > _CACHED_VALUES:
+    if n_rows * n_features > _MAX_FOREST_VALUES:
         raise Unsupported(f"the kernel gains little on {n_rows} rows of {n_features} features")
     # The kernel ranks every feature first, which few or shallow trees do not repay.
     n_drawn = min(rows_of(parameters["max_samples"] or n_rows, n_rows), n_rows)
