@@ -135,8 +135,7 @@ def partition_stability(
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from sklearn_grouptest import datasets
-    >>> from sklearn_grouptest._inference.stability import partition_stability
+    >>> from sklearn_grouptest import datasets, partition_stability
     >>> X, y, groups = datasets.make_cohort(30, random_state=0)
     >>> result = partition_stability(
     ...     LogisticRegression(), X, y, groups=groups, n_partitions=10, random_state=0

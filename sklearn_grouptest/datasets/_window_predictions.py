@@ -77,6 +77,7 @@ def make_window_predictions(
 
     Examples
     --------
+    >>> from sklearn_grouptest.datasets import make_window_predictions
     >>> data = make_window_predictions(10, n_sessions=2, n_windows=50, random_state=0)
     >>> data["pred_a"].shape, data["starts"][:3], data["window_length"]
     ((1000,), array([0, 1, 2]), 4)

@@ -89,6 +89,7 @@ def audit_windows(
 
     Examples
     --------
+    >>> from sklearn_grouptest import audit_windows
     >>> from sklearn_grouptest.datasets import make_window_predictions
     >>> data = make_window_predictions(accuracy=(0.85, 0.8), random_state=0)
     >>> audit = audit_windows(**data, target="subjects")

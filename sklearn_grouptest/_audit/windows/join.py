@@ -49,6 +49,7 @@ def join_predictions(
 
     Examples
     --------
+    >>> from sklearn_grouptest import join_predictions
     >>> keys = {"subject": ["s1", "s1"], "session": [1, 1], "y_true": ["sit", "sit"]}
     >>> a = keys | {"start": [0, 5], "stop": [10, 15], "prediction": ["sit", "sit"]}
     >>> b = keys | {"start": [5, 0], "stop": [15, 10], "prediction": ["sit", "walk"]}

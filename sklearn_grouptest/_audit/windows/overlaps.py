@@ -112,6 +112,7 @@ def audit_window_overlaps(
 
     Examples
     --------
+    >>> from sklearn_grouptest import audit_window_overlaps
     >>> from sklearn_grouptest.datasets import make_window_predictions
     >>> table = audit_window_overlaps(**make_window_predictions(n_windows=80, random_state=0)).table
     >>> table["overlap"], table["row_growth"]

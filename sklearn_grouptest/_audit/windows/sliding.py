@@ -71,6 +71,7 @@ def sliding_windows(
     Examples
     --------
     >>> import numpy as np
+    >>> from sklearn_grouptest import sliding_windows
     >>> day = np.array([1, 2, 3, 4, 7, 8, 9])
     >>> windows = sliding_windows(
     ...     10 * day, day > 3, subjects=None, times=day, window_length=3, history=True

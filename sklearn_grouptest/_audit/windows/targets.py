@@ -105,6 +105,7 @@ def audit_window_targets(
 
     Examples
     --------
+    >>> from sklearn_grouptest import audit_window_targets
     >>> from sklearn_grouptest.datasets import make_window_predictions
     >>> result = audit_window_targets(**make_window_predictions(n_sessions=1, random_state=0))
     >>> result.audits["accuracy", "subjects"].df
