@@ -173,7 +173,8 @@ def test_null_of_a_second_metric(ax):
 def test_scores_on_a_lattice_show_no_comb(n_people, ax):
     plotting.StabilityDisplay(np.arange(n_people + 1) / n_people, "accuracy").plot(ax)
     shares = histograms(ax)[0].values
-    assert len(set(np.trim_zeros(shares)[:-1])) == 1
+    assert len(set(shares[1:])) == 1
+    assert histograms(ax)[0].edges[-1] == pytest.approx(1 + 0.5 / n_people)
 
 
 @pytest.mark.parametrize(

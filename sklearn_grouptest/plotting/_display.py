@@ -85,5 +85,5 @@ def as_text(label: Any) -> str:
 
 def legend_above(ax: Axes, n_columns: int = 2, **options: Any) -> None:
     """For pictures whose data may lie anywhere in the axes."""
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0.2}
-    ax.legend(ncols=n_columns, frameon=False, fontsize="small", **place, **options)
+    options |= {"bbox_to_anchor": (0.5, 1), "borderaxespad": 0.2, "frameon": False}
+    ax.legend(loc="lower center", ncols=n_columns, fontsize="small", **options)

@@ -23,10 +23,11 @@ def bin_edges(scores: Array) -> Array:
     steps = steps[steps > 1e-9 * max(abs(low), abs(high))]
     if not len(steps):
         return low + np.array([-0.01, 0.01]) * (abs(low) or 1)
-    n_bins = np.clip(np.sqrt(len(scores)), 10, 40)
+    n_bins = np.clip(1.5 * np.sqrt(len(scores)), 10, 40)
     step = steps.min()
     width = step * np.ceil((high - low) / n_bins / step)
-    return low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
+    # Counted from the top, so that no bar reaches past a perfect score.
+    return high + step / 2 - width * np.arange((high - low + step / 2) // width + 2)[::-1]
 
 
 def draw_filled(ax: Axes, scores: Array, edges: Array, label: str) -> None:

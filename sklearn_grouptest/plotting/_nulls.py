@@ -155,7 +155,7 @@ class IdentityNullDisplay(Display):
         _draw_observed(ax, self.score, self.pvalue)
         if len(shuffled):
             draw_outline(ax, shuffled, edges, "Records shuffled too")
-            label = f"Identity alone: {statistic:.3g}, p = {self.identity_pvalue:.3g}"
+            label = f"Identity statistic: {statistic:.3g}, p = {self.identity_pvalue:.3g}"
             ax.axvline(statistic, color=VERMILLION, linestyle="--", label=label)
         ax.set(xlabel=as_text(self.metric), ylabel="Share of draws")
         legend_above(ax)

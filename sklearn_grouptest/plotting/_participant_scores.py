@@ -95,8 +95,8 @@ class ParticipantScoresDisplay(Display):
         else:
             for series, label in enumerate(np.unique(self.labels)):
                 members = self.labels == label
-                look = {"color": colour(series), "label": f"Class {as_text(label)}"}
-                ax.plot(positions[members], self.values[members], marker(series), **look)
+                x, y, name = positions[members], self.values[members], f"Class {as_text(label)}"
+                ax.plot(x, y, marker(series), color=colour(series), label=name)
             legend_above(ax, 4)
         label_participants(ax, self.participants, self.show_ids)
 
