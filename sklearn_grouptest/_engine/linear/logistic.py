@@ -83,6 +83,8 @@ class LogisticModel(Model):
 
         size = design.variance + design.offset**2
         standardized = ((size == 0) | (np.abs(size - 1) < 1e-6)).all(axis=1)
+        # Unscaled features that exhaust the solver end too far apart to be worth a second path.
+        lost |= exhausted & ~standardized[loss.problems]
         benign = (standardized & (design.residue < 1e-12))[loss.problems]
         short = benign * np.where(loss.strength > _WEAK_PENALTY, *_SHORT_PATHS)
         doubtful = np.flatnonzero((paths.iterations > short) & ~lost)

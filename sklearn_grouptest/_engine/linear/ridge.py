@@ -78,6 +78,10 @@ class RidgeModel(Model):
             diagonals = alphas[:, None, None] + ~design.present
             coef, sound = solve(grams, diagonals, rhs.transpose(1, 0, 2))
 
+        # With fewer rows than features scikit-learn solves for the rows, where scales mix.
+        largest = total[:, 0] * (design.variance + centre**2).max(axis=1)
+        wide = design.present.sum(axis=1) > design.folds.train.sizes
+        sound &= ~wide | (largest < 1e8 * alphas[:, None])
         if not first.fit_intercept:
             # With no intercept to absorb it, a weak penalty magnifies what centring leaves.
             sound &= design.residue * total[:, 0] <= 1e-10 * alphas[:, None]
