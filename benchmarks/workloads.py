@@ -166,7 +166,10 @@ def workloads(folder=None):
     if folder:
         real = depresjon(folder)
         found |= {
-            "Depresjon: logistic": Workload(search(logistic, C_GRID), real, 25, 499),
+            "Depresjon: logistic": Workload(search(logistic, C_GRID), real, 25, 999, 8),
+            "Depresjon: logistic, C up to 1": Workload(
+                search(logistic, {"model__C": [0.001, 0.01, 0.1, 1]}), real, 25, 999, 8
+            ),
             "Depresjon: forest": Workload(RandomForestClassifier(random_state=0), real, 6, 49, 3),
             "Depresjon: boosting": Workload(boosting(), real, 5, 49, 3),
             "Depresjon: eight candidates": Workload(

@@ -1,6 +1,6 @@
 """Participant-level permutation tests and grouped validation for scikit-learn."""
 
-from . import datasets, exceptions, metrics, plotting
+from . import datasets, exceptions, metrics, plotting, results
 from ._audit.leakage import check_leakage
 from ._audit.windows.audit import audit_windows
 from ._audit.windows.join import join_predictions
@@ -16,7 +16,7 @@ from ._inference.permutation import SelectionAwarePermutationTest
 from ._inference.power import estimate_power
 from ._inference.stability import partition_stability
 from ._nested_cv import GroupedNestedCV
-from ._report import Report, load_report, report
+from ._report import load_report, report
 from ._splitters import (
     RepeatedStratifiedParticipantKFold,
     StratifiedParticipantKFold,
@@ -29,7 +29,6 @@ __all__ = [
     "GroupedNestedCV",
     "IdentityConfoundingTest",
     "RepeatedStratifiedParticipantKFold",
-    "Report",
     "SelectionAwarePermutationTest",
     "StratifiedParticipantKFold",
     "StratifiedParticipantShuffleSplit",
@@ -52,5 +51,6 @@ __all__ = [
     "partition_stability",
     "plotting",
     "report",
+    "results",
     "sliding_windows",
 ]

@@ -134,7 +134,7 @@ def test_undefined_ratios_are_nan_and_counted():
     never = bootstrap_metrics(y, p, groups=range(6), threshold=0.95, n_resamples=100)
     assert np.isnan([never.estimates["ppv"], *never.intervals["ppv"]]).all()
     rarely = bootstrap_metrics(y, p, groups=range(6), random_state=0)
-    assert rarely.intervals["ppv"] == (1, 1)
+    assert rarely.intervals["ppv"] == pytest.approx((0.025, 1))  # the exact interval of 1 in 1
     assert np.isnan(rarely.replicates["ppv"]).mean() == pytest.approx((2 / 3) ** 3, abs=0.02)
     assert rarely.intervals["calibration_slope"][1] == np.inf
 
@@ -256,3 +256,11 @@ def test_refusals_of_sources():
         bootstrap_metrics(GroupedNestedCV(LogisticRegression()))
     with pytest.raises(ValueError, match="not a LogisticRegression"):
         bootstrap_metrics(LogisticRegression())
+
+
+def test_none_detected_of_seven_has_the_exact_binomial_interval():
+    y = np.arange(38) < 7
+    result = bootstrap_metrics(y, np.linspace(0.1, 0.4, 38), groups=np.arange(38), n_resamples=50)
+    assert result.intervals["sensitivity"] == pytest.approx((0, 1 - 0.025 ** (1 / 7)))
+    assert result.intervals["specificity"] == pytest.approx((0.025 ** (1 / 31), 1))
+    assert "the same in every resample" in str(result)

@@ -9,7 +9,7 @@ from imblearn.pipeline import make_pipeline as make_sampler_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -197,7 +197,7 @@ def test_a_warning_from_the_fits_appears_once_with_its_count(n_jobs):
     test = SelectionAwarePermutationTest(Fragile("warn"), cv=3, n_permutations=19, n_jobs=n_jobs)
     with pytest.warns(RuntimeWarning) as caught:
         test.fit(X, y, groups)
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [__file__]
     assert str(caught[0].message).endswith("rows [60 times]")
 
 
@@ -220,3 +220,27 @@ def test_batched_stratified_group_folds_equal_scikit_learns(shuffle, seed):
         ids = np.repeat(np.arange(70), sizes * members[s])
         for mask, (_, rows) in zip(test[s], cv.split(ids, labels[s, ids], ids), strict=True):
             assert np.flatnonzero(mask).tolist() == np.unique(ids[rows]).tolist()
+
+
+@engines
+def test_both_engines_count_the_fits_that_do_not_converge(engine):
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=3))
+    test = SelectionAwarePermutationTest(model, cv=3, n_permutations=19, engine=engine)
+    with pytest.warns(ConvergenceWarning) as caught:
+        test.fit(X, y, groups)
+    assert [str(warning.message)[-10:] for warning in caught] == ["[60 times]"]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_null_scores_are_equal_where_the_solver_amplifies_rounding(real_table):
+    table = real_table("depresjon_windows.csv")
+    data = table.filter(regex="^(pop|rel)_"), table.label, table.participant
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=10))
+    quick, plain = (
+        SelectionAwarePermutationTest(model, n_permutations=99, engine=engine, random_state=0).fit(
+            *data
+        )
+        for engine in ("auto", "sklearn")
+    )
+    assert quick.engine_.paths[0].path == "batched"
+    assert quick.null_scores_.tolist() == plain.null_scores_.tolist()

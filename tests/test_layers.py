@@ -18,6 +18,7 @@ LAYERS = [
     {"_nested_cv"},
     {"_inference", "_audit"},
     {"_report", "plotting"},
+    {"results"},
     {"__init__", "__main__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -131,7 +131,7 @@ def test_summaries_and_reports_hold_no_ids(kind):
     assert pattern.search(repr(results[0].tables()["participants"]))
     for result in results:
         shown = str(result) + result._repr_html_()
-        if isinstance(result, gt.Report):
+        if isinstance(result, gt.results.Report):
             shown += result.to_html() + result.to_json() + repr(pickle.dumps(result))
         assert not pattern.search(shown), type(result)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
+from traceback import walk_stack
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs, parallel_config
@@ -93,6 +94,11 @@ def run_tasks(
         yield values()
 
 
+def counted(text: str, count: int) -> str:
+    """The text of a warning that stands for ``count`` of them."""
+    return f"{text} [{count} times]" if count > 1 else text
+
+
 class _Tally:
     """Warnings by category and text; those that differ only in their numbers count as one."""
 
@@ -118,8 +124,15 @@ class _Tally:
 
     def warn(self) -> None:
         for key, count in self.counts.items():
-            suffix = f" [{count} times]" if count > 1 else ""
-            warnings.warn(self.texts[key] + suffix, key[0], stacklevel=2)
+            warnings.warn(counted(self.texts[key], count), key[0], stacklevel=_outside_level())
+
+
+def _outside_level() -> int:
+    """The ``stacklevel`` of the user's own line, for a warning from the calling function."""
+    for level, (frame, _) in enumerate(walk_stack(sys._getframe(1)), 1):
+        if not frame.f_globals.get("__name__", "").startswith(("sklearn_grouptest.", "contextlib")):
+            return level
+    return 1
 
 
 def _run_task(function: Callable[..., Value], shared: Any, task: Any) -> tuple[Value, int, _Tally]:

@@ -93,7 +93,8 @@ class Analysis:
         roughly = all(one.scorer.native is not None for one in self.statistics.values())
         with self._located(batch):
             held_out = self._predict(self._folds(batch), roughly)
-            self._complete(held_out, self._decisive(held_out))
+            while (pending := self._decisive(held_out)).any():
+                self._complete(held_out, pending)
         return self.repeat_scores(held_out, batch).mean(axis=2)
 
     def repeat_scores(self, held_out: HeldOut, batch: Batch) -> Array:
@@ -185,7 +186,8 @@ class Analysis:
             )
             for into, part in zip(outputs, result.outputs, strict=True):
                 into.put(won, part)
-        held_out = HeldOut(folds, outputs, [self.candidates[c].params for c in winners], winners)
+        chosen = [self.candidates[c].params for c in winners.tolist()]
+        held_out = HeldOut(folds, outputs, chosen, winners)
         self._complete(held_out, pending)
         return held_out
 
@@ -201,14 +203,16 @@ class Analysis:
                 held_out.chosen[t] = params
 
     def _decisive(self, held_out: HeldOut) -> Array:
-        """(T,) the approximate folds of the labellings whose score their error could change."""
+        """(T,) the most doubtful fold of each repeat whose score the errors could change."""
         error = np.max([outputs.error for outputs in held_out.outputs], axis=0)
         decisive = np.zeros(len(error), dtype=bool)
         for statistic in self.statistics.values() if error.any() else ():
             extremes = self.scored(held_out, statistic).extremes(error)
             low, high = (statistic.repeat_scores(one, self.design).ravel() for one in extremes)
             decisive |= np.repeat(low != high, len(error) // len(low))
-        return decisive & (error > 0)
+        by_repeat = error.reshape(-1, self.design.n_folds // self.design.n_repeats)
+        worst = by_repeat == by_repeat.max(axis=1, keepdims=True)
+        return decisive & worst.ravel() & (error > 0)
 
     @contextmanager
     def _located(self, batch: Batch, outer: bool = True) -> Iterator[None]:

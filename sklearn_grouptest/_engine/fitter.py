@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
+from sklearn.exceptions import ConvergenceWarning
 
 from .._core.types import Array
 from ..metrics._responses import Need, Response, choose_response, votes
@@ -72,7 +74,10 @@ class Fitter:
                 layout = np.searchsorted(folds.test.rows(t), folds.test.padded[t, :size])
             seen = all(validated[c] and not recipe.whole for c, recipe in recipes.items())
             skip = seen or get_config()["skip_parameter_validation"]
-            with config_context(skip_parameter_validation=skip):
+            with config_context(skip_parameter_validation=skip), warnings.catch_warnings():
+                if all(0 < results[c].outputs[0].error[t] < np.inf for c in recipes):
+                    # The kernel has warned about the fits that it approximated.
+                    warnings.simplefilter("ignore", ConvergenceWarning)
                 for c, fit in self.stepwise.run(recipes, folds, t, needs):
                     if isinstance(fit, Exception):
                         results[c].errors[t] = fit

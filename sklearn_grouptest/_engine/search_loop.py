@@ -60,9 +60,8 @@ class SearchLoop:
         if pending.any():
             scored, scores, failed = self._complete(results, pending, rows)
         means = _mean_by_owner(scores, owners)
-        tied = means >= means.max(axis=1, keepdims=True) - _NEAR_TIE
-        tied &= tied.sum(axis=1, keepdims=True) > 1
-        if search.named and native is not None and native.kind == "rank" and tied.any():
+        if search.named and native is not None and native.kind == "rank":
+            tied = _tied_but_distinct(means, scored, owners)
             for c, t in np.argwhere(tied[owners].T & ~failed):
                 scores[c, t] = rescore_as_sklearn(search.scorer.metric, scored[c], t)
             means = _mean_by_owner(scores, owners)
@@ -107,6 +106,17 @@ class SearchLoop:
         if not self.exact_best:
             contends &= contends.sum(axis=1, keepdims=True) > 1
         return contends[owners].T & (low != high)
+
+
+def _tied_but_distinct(means: Array, scored: list[Scored], owners: Array) -> Array:
+    """(S, candidates) those that share the best mean, unless all of them predict the same."""
+    tied = means >= means.max(axis=1, keepdims=True) - _NEAR_TIE
+    first, distinct = tied.argmax(axis=1), np.zeros(len(means), dtype=bool)
+    for s in np.flatnonzero(tied.sum(axis=1) > 1):
+        own = slice(*np.searchsorted(owners, [s, s + 1]))
+        others = (scored[c].values[own] for c in np.flatnonzero(tied[s])[1:])
+        distinct[s] = not all(np.array_equal(one, scored[first[s]].values[own]) for one in others)
+    return tied & distinct[:, None]
 
 
 def _mean_by_owner(scores: Array, owners: Array) -> Array:

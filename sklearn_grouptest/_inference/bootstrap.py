@@ -11,6 +11,7 @@ from .._core.checks import check_choice, check_count, check_fraction, examples
 from .._core.seeds import root_seed
 from .._core.types import Array, Seed, Table
 from .._nested_cv import GroupedNestedCV
+from .._stats.pvalues import clopper_pearson
 from ..metrics._foreign import decide
 from ..metrics._scorer import ParticipantScorer
 from .estimates import MetricEstimates
@@ -121,12 +122,16 @@ def bootstrap_metrics(
     estimates = table(everyone)[0].tolist()
     columns = resample(table, held_out, n_resamples, seed, n_jobs).T.copy()
     replicates = dict(zip(table.names, columns, strict=True))
+    intervals = {name: percentile_interval(v, confidence_level) for name, v in replicates.items()}
+    counts = None if decided is None else _confusion(decided, everyone)
+    if counts is not None and held_out.scorer.aggregate is not None:
+        intervals |= _at_the_boundary(intervals, counts, oriented.classes, confidence_level)
     return MetricEstimates(
         estimates=dict(zip(table.names, estimates, strict=True)),
-        intervals={n: percentile_interval(v, confidence_level) for n, v in replicates.items()},
+        intervals=intervals,
         replicates=replicates,
         classes=oriented.classes,
-        confusion=None if decided is None else _confusion(decided, everyone),
+        confusion=counts,
         thresholds=thresholds,
         threshold_rule=rule,
         participants=_participants(oriented, decided),
@@ -137,6 +142,23 @@ def bootstrap_metrics(
         confidence_level=confidence_level,
         seed=seed,
     )
+
+
+def _at_the_boundary(
+    intervals: dict[str, tuple[float, float]], counts: Array, classes: Any, confidence_level: float
+) -> dict[str, tuple[float, float]]:
+    """Exact intervals for the proportions, such as 0 of 7, that are the same in every resample."""
+    recalls, precisions = ("specificity", "sensitivity"), ("npv", "ppv")
+    totals = {"accuracy": counts.sum()}
+    for c, label in enumerate(classes):
+        two = len(classes) == 2
+        totals[recalls[c] if two else f"recall[{label}]"] = counts[c].sum()
+        totals[precisions[c] if two else f"precision[{label}]"] = counts[:, c].sum()
+    return {
+        name: clopper_pearson(total * intervals[name][0], total, confidence_level)
+        for name, total in totals.items()
+        if intervals.get(name) in [(0, 0), (1, 1)]
+    }
 
 
 def _positive_is_first(held_out: Predictions, pos_label: Any) -> bool:

@@ -23,7 +23,8 @@ class MetricEstimates(Result):
     estimates : dict of str to float
         Each metric on the held-out predictions; NaN where undefined. Losses are positive.
     intervals : dict of str to (float, float)
-        Percentile intervals over the resamples in which the metric is defined.
+        Percentile intervals over the resamples in which the metric is defined. A proportion of
+        participants that is 0 or 1 in all of them gets its Clopper-Pearson interval.
     replicates : dict of str to ndarray of shape (n_resamples,)
         Each metric in each resample.
     classes : ndarray or None
@@ -90,6 +91,11 @@ class MetricEstimates(Result):
         if any(undefined):
             metrics["undefined"] = undefined
             notes.append("'undefined' counts the resamples that an interval leaves out.")
+        if any(np.ptp(values) == 0 for values in self.replicates.values()):
+            notes.append(
+                "Some metrics were the same in every resample. Proportions among them have exact "
+                "binomial intervals; any interval without width says nothing about precision."
+            )
         tables = {"metrics": metrics}
         if self.classes is not None and self.confusion is not None:
             names = [f"predicted {label}" for label in self.classes]

@@ -76,12 +76,12 @@ def _windows(result: Windows) -> Account:
 @account.register
 def _audit(audit: WindowAudit) -> Account:
     facts, paired = audit.summary().facts, audit.difference is not None
-    data = f"Predictions were audited for {facts['data']} ({facts['windows']})."
-    claim = f"The audit's claim is about {facts['claim']}."
+    data = f"Predictions were audited for {facts['Data']} ({facts['Windows']})."
+    claim = f"The audit's claim is about {facts['Claim']}."
     resamples = "" if audit.n_resamples is None else f", {audit.n_resamples:,} resamples"
     method = (
         f"The independent unit was the {audit.independent_unit}, and the method was: "
-        f"{facts['method']}{resamples}."
+        f"{facts['Method']}{resamples}."
     )
     outcome = (
         f"The estimate ({name_estimate(audit.metric, paired)}) was {format_value(audit.estimate)}, "
@@ -102,7 +102,7 @@ def _targets(result: WindowTargets) -> Account:
     found, first = _of_audits(result.audits.values()), next(iter(result.audits.values()))
     methods = {target: audit.method for (_, target), audit in result.audits.items()}
     text = (
-        f"Predictions were audited for {first.summary().facts['data']}, with a "
+        f"Predictions were audited for {first.summary().facts['Data']}, with a "
         f"{percent(first.confidence_level)} interval for each metric and target: "
         f"{', '.join(f'{target} ({method})' for target, method in methods.items())}. The intervals "
         "were not adjusted for their number."

@@ -54,10 +54,10 @@ class WindowOverlaps(Result):
     def summary(self) -> Summary:
         densest = self.audits[-1]
         facts = {
-            "estimate": name_estimate(densest.metric, densest.score_b is not None),
-            "claim": densest.summary().facts["claim"],
-            "method": densest.method,
-            "intervals": f"{100 * densest.confidence_level:g}%",
+            "Estimate": name_estimate(densest.metric, densest.score_b is not None),
+            "Claim": densest.summary().facts["Claim"],
+            "Method": densest.method,
+            "Intervals": f"{100 * densest.confidence_level:g}%",
         }
         notes = [
             "Information growth is a ratio of two estimated variances, so it is noisy where there "

@@ -124,24 +124,24 @@ class WindowAudit(Result):
     def summary(self) -> Summary:
         paired = self.difference is not None
         facts = {
-            "claim": _CLAIMS[self.target],
-            name_estimate(self.metric, paired): format_value(self.estimate),
+            "Claim": _CLAIMS[self.target],
+            f"Estimate ({name_estimate(self.metric, paired)})": format_value(self.estimate),
             f"{100 * self.confidence_level:g}% interval": format_interval(self.interval),
         }
         if paired:
             facts["p-value"] = format_value(self.pvalue)
-            facts["scores"] = f"A {format_value(self.score_a)}, B {format_value(self.score_b)}"
+            facts["Scores"] = f"A {format_value(self.score_a)}, B {format_value(self.score_b)}"
         facts |= {
-            "method": self._describe_method(),
-            "naive interval": format_interval(self.naive_interval),
-            "width over naive": format_value(self.width_ratio),
-            "data": f"{self.n_windows} windows, {self.n_sessions} sessions, "
+            "Method": self._describe_method(),
+            "Naive interval": format_interval(self.naive_interval),
+            "Width over naive": format_value(self.width_ratio),
+            "Data": f"{self.n_windows} windows, {self.n_sessions} sessions, "
             f"{self.n_subjects} subjects",
-            "independent unit": self.independent_unit,
-            "windows": f"length {format_value(self.window_length)}, stride "
+            "Independent unit": self.independent_unit,
+            "Windows": f"length {format_value(self.window_length)}, stride "
             f"{format_value(self.stride)}, overlap {self.overlap:.0%}",
-            "boundaries": f"no lag crosses a session; {self.n_gaps} gaps within sessions",
-            "label purity": "not given"
+            "Boundaries": f"no lag crosses a session; {self.n_gaps} gaps within sessions",
+            "Label purity": "not given"
             if self.mean_purity is None
             else f"mean {format_value(self.mean_purity)}, least {format_value(self.min_purity)}",
         }

@@ -56,8 +56,8 @@ class WindowTargets(Result):
         table = {"estimate": [name_estimate(name, first.score_b is not None) for name in metrics]}
         for target in METHODS:
             table[target] = [cells.get((metric, target), "not estimable") for metric in metrics]
-        facts = {name: first.summary().facts[name] for name in ["data", "windows"]}
-        facts["intervals"] = f"{100 * first.confidence_level:g}%, each on its own"
+        facts = {name: first.summary().facts[name] for name in ["Data", "Windows"]}
+        facts["Intervals"] = f"{100 * first.confidence_level:g}%, each on its own"
         notes = [
             "Each column answers another question. Choose the claim before reading the table.",
             *self.refusals.values(),

@@ -92,12 +92,15 @@ class Windows(Result):
 
     def summary(self) -> Summary:
         facts = {
-            "windows": f"{self.window_length} samples, stride {self.stride}, "
+            "Windows": f"{self.window_length} samples, stride {self.stride}, "
             f"overlap {self.overlap:.0%}",
-            "boundaries": "no window crosses a subject, a session or a gap",
-            **{name.replace("_", " "): str(count) for name, count in self.eligibility.items()},
+            "Boundaries": "no window crosses a subject, a session or a gap",
+            **{
+                name.replace("_", " ").capitalize(): str(count)
+                for name, count in self.eligibility.items()
+            },
         }
         if self.purity is not None:
-            facts["mean purity"] = format_value(self.purity.mean())
-            facts["fully pure"] = f"{np.mean(self.purity == 1):.1%}"
+            facts["Mean purity"] = format_value(self.purity.mean())
+            facts["Fully pure"] = f"{np.mean(self.purity == 1):.1%}"
         return Summary("Sliding windows", facts)

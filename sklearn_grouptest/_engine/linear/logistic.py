@@ -1,12 +1,15 @@
 """LogisticRegression with its default solver, binary and multinomial."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from ..._core.types import Array
+from ..._core.workers import counted
 from ..kernel import Response, Shape
 from . import settings as s
 from .design import Design
@@ -97,10 +100,15 @@ class LogisticModel(Model):
         error[error < _NEGLIGIBLE] = 0
 
         outputs, error = respond(design, margins(coef), response, error)
-        # scikit-learn warns about these, so they never count as exact.
-        error = np.maximum(error, _NEGLIGIBLE * exhausted.reshape(-1, len(models)).T)
+        # A path that max_iter ends is still moving, so it never counts as exact.
+        exhausted = exhausted.reshape(-1, len(models)).T
+        error = np.maximum(error, _NEGLIGIBLE * exhausted)
         void = has_void_coefficient(design, _by_model(coef, len(models))[..., :-1])
-        return outputs, error + declining(void | lost.reshape(-1, len(models)).T)
+        error += declining(void | lost.reshape(-1, len(models)).T)
+        if count := int(np.count_nonzero(exhausted & np.isfinite(error))):
+            text = "LogisticRegression reached max_iter before it converged. Raise max_iter."
+            warnings.warn(counted(text, count), ConvergenceWarning, stacklevel=1)
+        return outputs, error
 
 
 def _by_model(coef: Array, n_models: int) -> Array:
