@@ -114,7 +114,7 @@ class Analysis:
         return rows.scored(outputs, scorer.aggregate, scorer.weighting)
 
     def held_out(self, labels: Array, folds: Folds | None = None) -> HeldOut:
-        """The predictions under one labelling, with its folds (or these) spread over the workers."""
+        """The predictions under one labelling, its folds (or these) spread over the workers."""
         with self._located(Batch(labels[None])):
             folds = self._folds(Batch(labels[None])) if folds is None else folds
             everything = np.arange(len(folds))
