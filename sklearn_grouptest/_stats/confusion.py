@@ -5,8 +5,9 @@ import numpy as np
 from .._core.types import Array
 
 
-def ratio(numerator: Array, denominator: Array) -> Array:
-    return numerator / np.where(denominator == 0, np.nan, denominator)
+def ratio(numerator: Array, denominator: Array, undefined: float = np.nan) -> Array:
+    result = np.full(np.broadcast(numerator, denominator).shape, undefined)
+    return np.divide(numerator, denominator, out=result, where=denominator != 0)
 
 
 def confusion_counts(true: Array, predicted: Array, n_classes: int, weights: Array) -> Array:

@@ -10,11 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from .._core.types import Array
-
-
-def ratio(numerator: Array, denominator: Array, undefined: float = np.nan) -> Array:
-    result = np.full(np.broadcast(numerator, denominator).shape, undefined)
-    return np.divide(numerator, denominator, out=result, where=denominator != 0)
+from .._stats.confusion import ratio
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:

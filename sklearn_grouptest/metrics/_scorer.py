@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -23,6 +22,7 @@ from ._aggregation import AGGREGATES, reduce_runs
 from ._foreign import Replay, decide, is_scorer, takes_classes
 from ._registry import METRICS, Metric
 from ._responses import Need, Response
+from ._stopping import stop_search
 
 _NO_IDS = (
     "participant_scorer did not receive participant ids. Do one of: (1) fit the search inside "
@@ -287,41 +287,20 @@ class ParticipantScorer:
                 labels = _responses.class_indexes(column, classes)
             response = _responses.choose_response(estimator, self.need(classes))
         except ValueError as error:
-            return _stop_search(error)
+            return stop_search(error)
         # A candidate that cannot predict is the business of the search's error_score.
         outputs = _responses.read_outputs(estimator, X, response, classes)
         try:
             margin = response == "decision_function"
             return self.score_outputs(labels, outputs, margin, participants, classes)
         except Exception as error:
-            return _stop_search(error)
+            return stop_search(error)
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Request ``groups`` under metadata routing."""
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="groups", alias=True)
         return request
-
-
-class _NotAScore:
-    """Stops a scikit-learn search with a message."""
-
-    def __init__(self, message: str):
-        self.message = message
-
-    def __repr__(self) -> str:
-        return f"no score. {self.message}"
-
-    def __float__(self) -> float:
-        raise ValueError(self.message)
-
-
-def _stop_search(error: Exception) -> _NotAScore:
-    """A search swallows a scorer's error and picks candidate 0, but stops at a non-number."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    if any(module.startswith("sklearn.model_selection") for module in modules):
-        return _NotAScore(str(error))
-    raise error
 
 
 def check_one_label_each(participants: Index, labels: Array) -> None:

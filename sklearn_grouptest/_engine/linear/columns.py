@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Unsupported
-from . import settings as s
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,18 +57,18 @@ class Columns:
 
 
 def scaler_settings(step: StandardScaler) -> dict[str, Any]:
-    return s.read(step, copy=s.flag, with_mean=s.flag, with_std=s.flag)
+    return rules.read(step, copy=rules.flag, with_mean=rules.flag, with_std=rules.flag)
 
 
 def imputer_settings(step: SimpleImputer) -> dict[str, Any]:
-    return s.read(
+    return rules.read(
         step,
-        add_indicator=s.one_of(False),
-        copy=s.flag,
-        fill_value=s.either(s.one_of(None), s.number),
-        keep_empty_features=s.flag,
+        add_indicator=rules.one_of(False),
+        copy=rules.flag,
+        fill_value=rules.either(rules.one_of(None), rules.number),
+        keep_empty_features=rules.flag,
         missing_values=lambda value: isinstance(value, float) and bool(np.isnan(value)),
-        strategy=s.one_of("mean", "median", "constant"),
+        strategy=rules.one_of("mean", "median", "constant"),
     )
 
 
@@ -83,8 +83,8 @@ def after(step: Any, columns: Columns, names: Sequence[Any] | None) -> Columns:
     if type(step) is ColumnTransformer:
         return _after_column_transformer(step, columns, names)
     if type(step) is Pipeline:
-        unset = s.one_of(None, False)
-        s.read(step, steps=s.anything, memory=unset, transform_input=unset, verbose=unset)
+        unset = rules.one_of(None, False)
+        rules.read(step, steps=rules.anything, memory=unset, transform_input=unset, verbose=unset)
         for _, inner in step.steps:
             columns, names = after(inner, columns, names), None
         return columns
@@ -116,16 +116,16 @@ def _after_imputer(step: SimpleImputer, columns: Columns) -> Columns:
 def _after_column_transformer(
     step: ColumnTransformer, columns: Columns, names: Sequence[Any] | None
 ) -> Columns:
-    s.read(
+    rules.read(
         step,
-        force_int_remainder_cols=s.one_of("deprecated"),
-        n_jobs=s.anything,
+        force_int_remainder_cols=rules.one_of("deprecated"),
+        n_jobs=rules.anything,
         remainder=lambda value: value is not None,
-        sparse_threshold=s.fraction,
-        transformer_weights=s.one_of(None),
+        sparse_threshold=rules.fraction,
+        transformer_weights=rules.one_of(None),
         transformers=lambda value: all(len(entry) == 3 and entry[1] is not None for entry in value),
-        verbose=s.one_of(False),
-        verbose_feature_names_out=s.anything,
+        verbose=rules.one_of(False),
+        verbose_feature_names_out=rules.anything,
     )
     if (~columns.keep_empty & (columns.strategy != "")).any():
         raise Unsupported(

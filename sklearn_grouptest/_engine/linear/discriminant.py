@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Response, Shape
-from . import settings as s
 from .cholesky import solve
 from .design import Design
 from .model import Model, declining, has_void_coefficient, respond
@@ -27,17 +27,19 @@ class DiscriminantModel(Model):
     name = "linear discriminant"
 
     def __init__(self, step: Any, shape: Shape) -> None:
-        self.by_svd = s.one_of("svd")(step.solver)
-        unset = s.one_of(None)
-        params = s.read(
+        self.by_svd = rules.one_of("svd")(step.solver)
+        unset = rules.one_of(None)
+        params = rules.read(
             step,
             covariance_estimator=unset,
-            n_components=s.one_of(None, 1),
-            priors=s.priors(shape.n_classes),
-            shrinkage=unset if self.by_svd else s.either(s.one_of(None, "auto"), s.fraction),
-            solver=s.one_of("svd", "lsqr", "eigen"),
-            store_covariance=s.flag,
-            tol=s.non_negative,
+            n_components=rules.one_of(None, 1),
+            priors=rules.priors(shape.n_classes),
+            shrinkage=unset
+            if self.by_svd
+            else rules.either(rules.one_of(None, "auto"), rules.fraction),
+            solver=rules.one_of("svd", "lsqr", "eigen"),
+            store_covariance=rules.flag,
+            tol=rules.non_negative,
         )
         self.priors = None if params["priors"] is None else tuple(map(float, params["priors"]))
         self.automatic = isinstance(params["shrinkage"], str)

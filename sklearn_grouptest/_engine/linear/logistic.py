@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 from ..._core.types import Array
 from ..._core.workers import counted
+from .. import rules
 from ..kernel import Response, Shape
-from . import settings as s
 from .design import Design
 from .lbfgs import Paths, minimize
 from .model import (
@@ -42,23 +42,25 @@ class LogisticModel(Model):
         default = LogisticRegression().get_params()
         by_name = default.get("penalty") == "l2"
         unpenalized = getattr(step, "penalty", "") is None
-        params = s.read(
+        params = rules.read(
             step,
-            C=s.one_of(1.0) if unpenalized else s.either(s.positive, s.one_of(np.inf)),
-            class_weight=s.class_weight,
-            dual=s.one_of(False),
-            fit_intercept=s.flag,
-            intercept_scaling=s.positive,
-            l1_ratio=s.one_of(default["l1_ratio"]),
-            max_iter=s.count,
-            multi_class=s.one_of("deprecated"),
-            n_jobs=s.anything if by_name else s.one_of(None),
-            penalty=s.one_of("l2", None, default.get("penalty")),
-            random_state=s.seed,
-            solver=s.one_of("lbfgs"),
-            tol=s.positive,
-            verbose=s.one_of(0),
-            warm_start=s.flag,
+            C=rules.one_of(1.0)
+            if unpenalized
+            else rules.either(rules.positive, rules.one_of(np.inf)),
+            class_weight=rules.class_weight,
+            dual=rules.one_of(False),
+            fit_intercept=rules.flag,
+            intercept_scaling=rules.positive,
+            l1_ratio=rules.one_of(default["l1_ratio"]),
+            max_iter=rules.count,
+            multi_class=rules.one_of("deprecated"),
+            n_jobs=rules.anything if by_name else rules.one_of(None),
+            penalty=rules.one_of("l2", None, default.get("penalty")),
+            random_state=rules.seed,
+            solver=rules.one_of("lbfgs"),
+            tol=rules.positive,
+            verbose=rules.one_of(0),
+            warm_start=rules.flag,
         )
         self.strength = 0.0 if unpenalized else 1 / params["C"]
         self.tol, self.max_iter = params["tol"], params["max_iter"]

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Response, Shape
-from . import settings as s
 from .design import Design
 from .model import Model, declining, largest, respond
 
@@ -16,7 +16,9 @@ class NaiveBayesModel(Model):
     name = "Gaussian naive Bayes"
 
     def __init__(self, step: Any, shape: Shape) -> None:
-        params = s.read(step, priors=s.priors(shape.n_classes), var_smoothing=s.non_negative)
+        params = rules.read(
+            step, priors=rules.priors(shape.n_classes), var_smoothing=rules.non_negative
+        )
         self.priors, self.smoothing = params["priors"], params["var_smoothing"]
         self.n_classes = shape.n_classes
 

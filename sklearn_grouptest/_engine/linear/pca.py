@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import LinAlgError, eigh, lu
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Shape, Unsupported
-from . import settings as s
 from .columns import Columns
 from .decomposition import TrainingMatrix, decomposable
 from .design import Design, StackedDesign
@@ -31,17 +31,19 @@ class Projection:
 
     @classmethod
     def of(cls, step: Any, columns: Columns, shape: Shape) -> Self:
-        params = s.read(
+        params = rules.read(
             step,
-            copy=s.one_of(True),
-            iterated_power=s.either(s.one_of("auto"), lambda value: s.count(value) and value > 2),
-            n_components=lambda value: s.count(value) and value <= len(columns),
-            n_oversamples=s.count,
-            power_iteration_normalizer=s.one_of("auto", "LU", "QR"),
-            random_state=s.seed,
-            svd_solver=s.one_of("auto", "full", "covariance_eigh", "randomized"),
-            tol=s.non_negative,
-            whiten=s.flag,
+            copy=rules.one_of(True),
+            iterated_power=rules.either(
+                rules.one_of("auto"), lambda value: rules.count(value) and value > 2
+            ),
+            n_components=lambda value: rules.count(value) and value <= len(columns),
+            n_oversamples=rules.count,
+            power_iteration_normalizer=rules.one_of("auto", "LU", "QR"),
+            random_state=rules.seed,
+            svd_solver=rules.one_of("auto", "full", "covariance_eigh", "randomized"),
+            tol=rules.non_negative,
+            whiten=rules.flag,
         )
         projection = cls(
             int(params["n_components"]),
@@ -49,7 +51,7 @@ class Projection:
             params["svd_solver"],
             int(params["n_oversamples"]),
             None if params["iterated_power"] == "auto" else int(params["iterated_power"]),
-            int(params["random_state"]) if s.integer_seed(params["random_state"]) else None,
+            int(params["random_state"]) if rules.integer_seed(params["random_state"]) else None,
         )
         if (
             projection.seed is None

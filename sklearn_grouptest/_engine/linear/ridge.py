@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.linear_model import RidgeClassifier
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Response, Shape
-from . import settings as s
 from .cholesky import solve
 from .design import Design
 from .model import Model, class_weights, declining, has_void_coefficient, hashable_weight, respond
@@ -18,17 +18,17 @@ class RidgeModel(Model):
     name = "ridge"
 
     def __init__(self, step: Any, shape: Shape) -> None:
-        params = s.read(
+        params = rules.read(
             step,
-            alpha=s.non_negative,
-            class_weight=s.class_weight,
-            copy_X=s.flag,
-            fit_intercept=s.flag,
-            max_iter=s.either(s.one_of(None), s.count),
-            positive=s.one_of(False),
-            random_state=s.seed,
-            solver=s.one_of("auto", "cholesky"),
-            tol=s.non_negative,
+            alpha=rules.non_negative,
+            class_weight=rules.class_weight,
+            copy_X=rules.flag,
+            fit_intercept=rules.flag,
+            max_iter=rules.either(rules.one_of(None), rules.count),
+            positive=rules.one_of(False),
+            random_state=rules.seed,
+            solver=rules.one_of("auto", "cholesky"),
+            tol=rules.non_negative,
         )
         self.alpha = float(params["alpha"])
         self.classifies = type(step) is RidgeClassifier

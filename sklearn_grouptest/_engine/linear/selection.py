@@ -8,16 +8,18 @@ import numpy as np
 from sklearn.feature_selection import f_classif
 
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Shape, Unsupported
-from . import settings as s
 from .columns import Columns
 from .design import Design, StackedDesign
 from .scaled import ScaledDesign
 
 
 def selector_settings(step: Any) -> dict[str, Any]:
-    return s.read(
-        step, k=s.either(s.count, s.one_of("all")), score_func=lambda value: value is f_classif
+    return rules.read(
+        step,
+        k=rules.either(rules.count, rules.one_of("all")),
+        score_func=lambda value: value is f_classif,
     )
 
 

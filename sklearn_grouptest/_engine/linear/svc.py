@@ -8,32 +8,32 @@ from sklearn.svm import SVC
 
 from ..._core.sklearn_private import libsvm
 from ..._core.types import Array
+from .. import rules
 from ..kernel import Unsupported
-from . import settings as s
 
 
 class BareSVC:
     name = "SVC"
 
     def __init__(self, step: SVC) -> None:
-        self._params = s.read(
+        self._params = rules.read(
             step,
-            C=s.positive,
-            break_ties=s.one_of(False),
-            cache_size=s.positive,
-            class_weight=s.one_of(None, "balanced"),
-            coef0=s.number,
-            decision_function_shape=s.one_of("ovr", "ovo"),
-            degree=s.count,
-            gamma=s.either(s.one_of("scale", "auto"), s.positive),
-            kernel=s.one_of("linear", "poly", "rbf", "sigmoid"),
-            max_iter=s.one_of(-1),
-            probability=s.one_of(False, "deprecated"),
+            C=rules.positive,
+            break_ties=rules.one_of(False),
+            cache_size=rules.positive,
+            class_weight=rules.one_of(None, "balanced"),
+            coef0=rules.number,
+            decision_function_shape=rules.one_of("ovr", "ovo"),
+            degree=rules.count,
+            gamma=rules.either(rules.one_of("scale", "auto"), rules.positive),
+            kernel=rules.one_of("linear", "poly", "rbf", "sigmoid"),
+            max_iter=rules.one_of(-1),
+            probability=rules.one_of(False, "deprecated"),
             # Only the probabilities use the seed.
-            random_state=s.seed,
-            shrinking=s.flag,
-            tol=s.positive,
-            verbose=s.one_of(False),
+            random_state=rules.seed,
+            shrinking=rules.flag,
+            tol=rules.positive,
+            verbose=rules.one_of(False),
         )
 
     def fit(self, X: Array, y: Array) -> "_FittedSVC":

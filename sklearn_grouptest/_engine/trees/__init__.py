@@ -46,7 +46,7 @@ def _require_numba() -> None:
         import numba
     except ImportError as error:
         raise Unsupported(
-            f"the tree kernels need Numba ({error}); install the extra: sklearn-grouptest[fast]"
+            f'the tree kernels need Numba ({error}); in the checkout, run pip install ".[fast]"'
         ) from error
     if getattr(numba.config, "DISABLE_JIT", False):
         raise Unsupported("NUMBA_DISABLE_JIT is set")

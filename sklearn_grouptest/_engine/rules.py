@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..kernel import Unsupported
+from .kernel import Unsupported
 
 Rule: TypeAlias = Callable[[Any], bool]
 
