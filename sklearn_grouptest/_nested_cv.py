@@ -23,6 +23,7 @@ from ._engine.description import describe_cohort, describe_design, describe_scor
 from ._engine.outputs import Scored, TestRows
 from ._engine.prepare import prepare
 from ._engine.scoring import scores_or_nan
+from .metrics._foreign import opposite
 from .metrics._scorer import ParticipantScorer
 
 
@@ -250,7 +251,7 @@ class GroupedNestedCV(AnalysisEstimator):
     def _public(self, pooled: Scored) -> Array:
         values = pooled.values
         if self._scorer.positive_index(pooled.classes) == 0:
-            values = np.where(pooled.margin[..., None], -values, 1 - values)
+            values = opposite(values, pooled.margin[..., None])
         values = np.where(pooled.weights[..., None] > 0, values, np.nan)
         values = values[..., 0] if values.shape[2] == 1 else values
         return values[0] if len(values) == 1 else values

@@ -26,7 +26,7 @@ X = (np.arange(96).reshape(48, 2) * 37 % 23) / 8 + y[:, None] / 4
 
 
 class Centroids(ClassifierMixin, BaseEstimator):
-    state: ClassVar = {"fits": 0, "interrupt_at": None, "pause": 0, "sign": 1}
+    state: ClassVar = {"fits": 0, "interrupt_at": None, "pause": 0, "gain": 1}
 
     def __init__(self, scale=1):
         self.scale = scale
@@ -41,7 +41,7 @@ class Centroids(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X):
-        return X @ self.direction_ * self.scale * self.state["sign"]
+        return X @ self.direction_ * self.scale * self.state["gain"]
 
 
 def run(path=None, data=(X, y, groups), blocks=None, **options):
@@ -166,8 +166,8 @@ def test_another_analysis_is_refused_and_the_file_is_left_alone(path, change, me
 
 def test_changed_code_is_refused(path, monkeypatch):
     run(path)
-    monkeypatch.setitem(Centroids.state, "sign", -1)
-    with pytest.raises(ValueError, match="holds the observed score"):
+    monkeypatch.setitem(Centroids.state, "gain", 2)
+    with pytest.raises(ValueError, match="observed predictions differ"):
         run(path)
 
 
@@ -207,3 +207,16 @@ def test_fingerprints_follow_content_and_not_identity():
     table = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", None]})
     assert fingerprint(table, X) == fingerprint(table.copy(), np.asfortranarray(X))
     assert fingerprint(table) != fingerprint(table.assign(b=["y", None]))
+
+
+WIDTH = 1
+
+
+def test_fingerprints_see_bound_objects_and_global_settings(monkeypatch):
+    def first_columns(rows):
+        return [row[:WIDTH] for row in rows]
+
+    assert fingerprint(Centroids(1).fit) != fingerprint(Centroids(2).fit)
+    before = fingerprint(first_columns)
+    monkeypatch.setitem(globals(), "WIDTH", 2)
+    assert fingerprint(first_columns) != before

@@ -7,16 +7,19 @@ import numpy as np
 import pytest
 from imblearn.pipeline import make_pipeline as make_sampler_pipeline
 from imblearn.under_sampling import RandomUnderSampler
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_grouptest import GroupedNestedCV, SelectionAwarePermutationTest
+from sklearn_grouptest import GroupedNestedCV, SelectionAwarePermutationTest, participant_scorer
 from sklearn_grouptest._engine import group_k_fold, linear, trees
 from sklearn_grouptest.datasets import make_cohort
 from sklearn_grouptest.exceptions import AnalysisError
@@ -244,3 +247,28 @@ def test_null_scores_are_equal_where_the_solver_amplifies_rounding(real_table):
     )
     assert quick.engine_.paths[0].path == "batched"
     assert quick.null_scores_.tolist() == plain.null_scores_.tolist()
+
+
+def test_routing_does_not_change_how_an_ensemble_draws_its_rows():
+    with config_context(enable_metadata_routing=True):
+        assert_engines_agree(BaggingClassifier(DecisionTreeClassifier(min_samples_leaf=5), 5))
+
+
+@engines
+def test_a_metric_that_raises_is_located(engine):
+    def fussy(truth, scores):
+        raise KeyError("ward")
+
+    search = GridSearchCV(LogisticRegression(), {"C": [2]}, cv=2, scoring=participant_scorer(fussy))
+    with pytest.raises(AnalysisError, match=r"(?s)outer fold 0.*'C': 2.*ward"):
+        nested(search, engine=engine)
+    with pytest.raises(AnalysisError, match=r"observed labels.*fussy: KeyError"):
+        nested(LogisticRegression(), scoring=fussy, engine=engine)
+
+
+def test_a_function_is_given_ranks_only_on_request():
+    models = [LogisticRegression(), RidgeClassifier()]
+    search = GridSearchCV(make_pipeline(models[0]), {"logisticregression": models}, cv=2)
+    with pytest.raises(ValueError, match="pooling='rank'"):
+        nested(search, scoring=lambda truth, scores: np.mean(truth == (scores > 0.5)))
+    assert nested(search, scoring=roc_auc_score).score_ == pytest.approx(nested(search).score_)

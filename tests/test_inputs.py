@@ -219,3 +219,26 @@ class NeverFitted(LogisticRegression):
 def test_bad_input_is_refused_before_any_fit(data, options, message):
     with pytest.raises(ValueError, match=message):
         SelectionAwarePermutationTest(**{"estimator": NeverFitted()} | options).fit(*data)
+
+
+def test_a_step_that_works_in_place_leaves_the_users_frame_alone():
+    table = frame.copy()
+    GroupedNestedCV(tuned(StandardScaler(copy=False)), cv=3).fit(table, y, groups)
+    np.testing.assert_equal(table.to_numpy(), X)
+
+
+def test_names_pass_through_a_placeholder_step():
+    model = tuned(FunctionTransformer(), make_column_transformer(("passthrough", NAMES)))
+    np.testing.assert_allclose(predictions(model, frame, y, groups), CLEAN, atol=1e-9)
+
+
+def test_weights_with_another_index_are_refused():
+    weights = pd.Series(np.linspace(1, 2, len(y)))[::-1]
+    with pytest.raises(ValueError, match="sample_weight have different pandas indexes"):
+        GroupedNestedCV(NeverFitted()).fit(frame, y, groups, sample_weight=weights)
+
+
+@pytest.mark.parametrize("twin", ["000", "0.0"])
+def test_one_number_in_two_formats_is_ambiguous(twin):
+    with pytest.raises(ValueError, match="ambiguous"):
+        GroupedNestedCV(NeverFitted()).fit(X, y, [twin, *map(str, groups)][:-1])

@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.metrics import specificity_score
 from sklearn import config_context
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -12,6 +13,7 @@ from sklearn.model_selection import (
     GroupKFold,
     cross_validate,
 )
+from sklearn.svm import SVC
 
 from sklearn_grouptest import StratifiedParticipantKFold, participant_scorer
 from sklearn_grouptest._engine.ties import trapezoid_roc_auc
@@ -180,3 +182,55 @@ def test_a_fold_with_one_class_stops_a_search():
     )
     with pytest.raises(ValueError, match="Every test set needs every class"):
         search.fit(X, labels, groups=groups)
+
+
+@pytest.mark.parametrize(
+    ("pair", "given"), [(("ok", "case"), True), ((1, 0), True), ((1, 2), False)]
+)
+@pytest.mark.parametrize(
+    ("metric", "reference"),
+    [
+        (sk.roc_auc_score, sk.roc_auc_score),
+        (sk.average_precision_score, sk.average_precision_score),
+        (sk.recall_score, lambda t, p: sk.recall_score(t, p > 0.5)),
+        ("jaccard", lambda t, p: sk.jaccard_score(t, p > 0.5)),
+        (specificity_score, lambda t, p: specificity_score(t, p > 0.5)),
+    ],
+)
+def test_functions_and_other_names_agree_on_the_positive_class(pair, given, metric, reference):
+    labels = np.array(pair)[y]
+    model = LogisticRegression().fit(X, labels)
+    scores = model.predict_proba(X)[:, model.classes_.tolist().index(pair[1])]
+    scorer = participant_scorer(metric, pos_label=pair[1] if given else None)
+    expected = reference(by_participant(y, groups), by_participant(scores, groups))
+    assert scorer(model, X, labels, groups) == pytest.approx(expected)
+
+
+def test_a_metric_with_its_own_pos_label_or_response_gets_them():
+    labels = np.array(["ok", "case"])[y]
+    model = LogisticRegression().fit(X, labels)
+    truth, margins = (by_participant(column, groups) for column in (y, -model.decision_function(X)))
+    area = sk.make_scorer(
+        sk.average_precision_score, response_method="decision_function", pos_label="case"
+    )
+    assert participant_scorer(area)(model, X, labels, groups) == sk.average_precision_score(
+        truth, margins
+    )
+    bound = participant_scorer(partial(sk.average_precision_score, pos_label="case"))
+    named = participant_scorer("average_precision", pos_label="case")
+    assert bound(model, X, labels, groups) == pytest.approx(named(model, X, labels, groups))
+
+
+@pytest.mark.parametrize("loss", [sk.log_loss, sk.mean_absolute_error, sk.brier_score_loss])
+def test_a_loss_is_not_taken_for_a_score(loss):
+    with pytest.raises(ValueError, match="is a loss"):
+        participant_scorer(loss)
+
+
+def test_margins_of_pairs_of_classes_are_not_read_as_margins_of_classes():
+    three = groups % 3
+    features = X + 9 * np.eye(12)[three]
+    model = SVC(decision_function_shape="ovo").fit(features, three)
+    assert participant_scorer("accuracy")(model, features, three, groups) == 1
+    with pytest.raises(ValueError, match="decision_function_shape='ovr'"):
+        participant_scorer()(model, features, three, groups)

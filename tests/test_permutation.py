@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedGroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, StratifiedGroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -320,3 +320,36 @@ def test_an_unknown_estimator_scores_alike_on_both_engines():
     model = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 7]}, cv=2)
     quick, plain = (run(model, n_permutations=3, engine=engine) for engine in ("auto", "sklearn"))
     assert quick.null_scores_.tolist() == plain.null_scores_.tolist()
+
+
+@pytest.mark.parametrize("design", ["outer", "best_score", "sites and blocks"])
+def test_the_level_holds_when_ids_run_through_one_class_and_then_the_other(design):
+    ids = np.repeat(np.arange(40), 4)
+    target, model, options = ids // 20, RidgeClassifier(alpha=1e4), {"cv": GroupKFold(5)}
+    if design == "best_score":
+        model = GridSearchCV(RidgeClassifier(), {}, cv=GroupKFold(5), scoring="accuracy")
+        options = {"selection": "best_score", "compare_frozen": False}
+    elif design == "sites and blocks":
+        fit = {"split_groups": ids // 8, "blocks": ids // 2 % 2}
+        target, options = ids % 2, {"cv": LeaveOneGroupOut(), "fit": fit}
+    rejections = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        noise = 0.3 * rng.normal(size=(40, 5))[ids] + rng.normal(size=(160, 5))
+        test = run(model, (noise, target, ids), n_permutations=19, random_state=seed, **options)
+        rejections += test.pvalue_ <= 0.05
+    assert stats.binomtest(rejections, 60, 0.05, alternative="greater").pvalue > 0.001
+    fold = np.arange(40) // 8 if design == "sites and blocks" else np.arange(40) % 5
+    assert (test.permuted_labels_ @ np.eye(5)[fold] == 4).all()
+
+
+def test_a_design_whose_mirror_image_ties_says_that_it_is_coarse():
+    ids = np.repeat(np.arange(10), 3)
+    data = X[:30] + 9 * (ids % 2)[:, None], ids % 2, ids
+    with pytest.warns(DesignWarning, match=r"0\.0625 where swapping"):
+        assert run(data=data, cv=5, fit={"blocks": ids // 2}).pvalue_ == 2 / 32
+
+
+def test_the_summary_of_best_score_names_the_searchs_own_metric():
+    test = run(search(scoring="accuracy"), selection="best_score", n_permutations=19)
+    assert "accuracy of rows" in test.summary().facts["Tested statistic"]

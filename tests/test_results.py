@@ -108,8 +108,9 @@ def subclasses(base):
 
 
 def test_no_kind_of_result_is_left_out():
-    covered = {type(result) for result in every_result("text")}
-    assert covered == subclasses(Result) | subclasses(AnalysisEstimator)
+    # By name: delivering groups to an estimator makes a passing subclass that is named like it.
+    covered = {type(result).__name__ for result in every_result("text")}
+    assert covered == {kind.__name__ for kind in subclasses(Result) | subclasses(AnalysisEstimator)}
 
 
 def test_results_print_and_escape_their_notebook_html():

@@ -1,9 +1,11 @@
 """Checks of ids, labels and parameters, with errors that give the remedy."""
 
+import inspect
 import numbers
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,12 @@ def check_count(name: str, value: Any, minimum: int = 1) -> None:
 def check_fraction(name: str, value: Any) -> None:
     if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must be a number between 0 and 1, not {value!r}.")
+
+
+def n_required(function: Callable[..., Any]) -> int:
+    """How many positional arguments a function must be given."""
+    parameters = inspect.signature(function).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
 
 
 def n_rows(data: Any) -> int:
@@ -133,7 +141,9 @@ def _spelling(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_spelling, value))
     text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
-    return unicodedata.normalize("NFKC", text).translate(_INVISIBLE).strip().casefold()
+    text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE).strip().casefold()
+    # One number is saved as 7, 007 or 7.0, depending on the program.
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text)
 
 
 def _refuse_ambiguous(distinct: list[Any], name: str) -> None:
@@ -143,7 +153,7 @@ def _refuse_ambiguous(distinct: list[Any], name: str) -> None:
     clashes = [tuple(values) for values in spellings.values() if len(values) > 1]
     if clashes:
         raise ValueError(
-            f"{name} has ambiguous values that differ only by case, surrounding space, encoding or "
+            f"{name} has ambiguous values that differ only by case, surrounding space, padding or "
             f"type: {examples(clashes)}. If they are the same, spell them alike, for example with "
             ".astype(str).str.normalize('NFKC').str.strip().str.lower(); if not, rename one."
         )

@@ -99,6 +99,8 @@ class Cohort:
     def take(self, rows: Array, train: Array) -> Any:
         """The rows of X that a model trained on the rows ``train`` receives."""
         X = self.X[rows] if isinstance(self.X, np.ndarray) else _safe_indexing(self.X, rows)
+        if hasattr(X, "iloc") and len(rows) == self.n_rows:
+            X = X.copy()  # pandas gives a view of all the rows, and a step may write into it
         return _safe_indexing(X, train, axis=1) if self.pairwise else X
 
     def like_y(self, values: Array, rows: Array) -> Any:

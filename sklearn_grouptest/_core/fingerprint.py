@@ -14,6 +14,8 @@ from scipy import sparse
 # These change how fast or how loudly a fit runs, not its result.
 _IGNORED = frozenset({"n_jobs", "verbose", "verbosity", "pre_dispatch", "memory"})
 _ROWS_AT_ONCE = 4096
+# The kinds of global variable that count as part of a function which reads them.
+_SETTINGS = (str, int, float, tuple, list, dict, set, slice, np.ndarray, np.generic)
 
 
 def fingerprint(*values: Any) -> str:
@@ -57,9 +59,13 @@ def _parts(value: Any) -> list[Any]:
         return [value.__name__]
     if isinstance(value, types.FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        if value.__module__.partition(".")[0] in ("sklearn", "numpy", "scipy"):
+        if (value.__module__ or "").partition(".")[0] in ("sklearn", "numpy", "scipy"):
             return [value.__qualname__]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, cells]
+        read = {name: value.__globals__.get(name) for name in _names(value.__code__)}
+        settings = {name: item for name, item in read.items() if isinstance(item, _SETTINGS)}
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, settings]
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
     if isinstance(value, types.CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, functools.partial):
@@ -76,6 +82,11 @@ def _parts(value: Any) -> list[Any]:
     if hasattr(value, "__array__"):
         return [np.asarray(value)]
     return [type(value).__name__, _state(value)]
+
+
+def _names(code: types.CodeType) -> list[str]:
+    inner = (one for one in code.co_consts if isinstance(one, types.CodeType))
+    return [*code.co_names, *(name for one in inner for name in _names(one))]
 
 
 def _state(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """What an analysis was, in plain words and without ids."""
 
+from typing import Any
+
 import numpy as np
 
 from .._core.checks import examples
@@ -33,6 +35,18 @@ def describe_scorer(scorer: ParticipantScorer) -> str:
             "participants weighted equally" if weighted else "pooled"
         )
     return f"{scorer.name} of each participant's {scorer.aggregate} prediction"
+
+
+def describe_best_score(search: Any) -> str:
+    scoring = search.scoring
+    if isinstance(scoring, dict | list | tuple | set):
+        scoring = scoring.get(search.refit) if isinstance(scoring, dict) else search.refit
+    metric = "the estimator's own score method" if scoring is None else "the search's scorer"
+    if isinstance(scoring, ParticipantScorer):
+        metric = describe_scorer(scoring)
+    elif isinstance(scoring, str):
+        metric = f"{scoring} of rows"
+    return f"the search's best_score_, an optimistic estimate: {metric}, over its own folds"
 
 
 def describe_design(design: Design, cohort: Cohort, pooling: str) -> str:

@@ -52,6 +52,15 @@ def is_library_splitter(cv: Any) -> bool:
     return type(cv).__module__.startswith(("sklearn.", "sklearn_grouptest."))
 
 
+def is_shuffled(cv: Any) -> bool:
+    """Whether ``cv`` is a splitter that draws random numbers."""
+    return hasattr(cv, "split") and hasattr(cv, "random_state") and getattr(cv, "shuffle", True)
+
+
+def is_unseeded(cv: Any) -> bool:
+    return is_shuffled(cv) and cv.random_state is None
+
+
 def is_row_wise(cv: Any) -> bool:
     """Whether ``cv`` is a splitter of scikit-learn's that ignores groups."""
     if not hasattr(cv, "split") or not type(cv).__module__.startswith("sklearn."):

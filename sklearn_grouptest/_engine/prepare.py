@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._core.checks import check_choice, check_count
+from .._core.checks import check_aligned, check_choice, check_count
 from .._core.cohort import Cohort
 from .._core.seeds import child_seed
 from .._core.types import Array
@@ -27,7 +27,7 @@ from .dispatch import Dispatcher, EngineReport, Path, own_fit
 from .failure import Failure
 from .fitter import Fitter
 from .folds import Folds
-from .inner_splits import Groups, as_splitter, inner_splitter, is_fold_count
+from .inner_splits import Groups, as_splitter, inner_splitter, is_fold_count, is_unseeded
 from .kernel import Unsupported
 from .scoring import POOLINGS, Statistic, as_scorers
 from .search import Candidate, Search, list_candidates
@@ -89,10 +89,22 @@ def plan(
     check_choice("pooling", pooling, POOLINGS)
     check_choice("engine", engine, ("auto", "sklearn"))
     fit_params = fit_params or {}
+    for name, value in fit_params.items():
+        if hasattr(value, "iloc") and len(value) == cohort.n_rows:
+            check_aligned(X=cohort.X, y=cohort.series, **{name: value})
+    if isinstance(getattr(estimator, "cv", None), Iterator):
+        raise ValueError(
+            "The estimator's cv is the output of split(), whose positions fit no training set. "
+            "Pass the splitter itself."
+        )
     estimator = delivery.seeded(estimator, seed)
     candidates = list_candidates(estimator)
     if candidates is not None:
-        if estimator.refit is False and not isinstance(estimator.scoring, dict | list | tuple):
+        if estimator.refit is False:
+            if isinstance(estimator.scoring, dict | list | tuple | set):
+                raise ValueError(
+                    "The search has several metrics. Name the one that selects as refit."
+                )
             estimator = clone(estimator).set_params(refit=True)
         # The search's workers go to the outer level, where they have more to do.
         n_jobs = estimator.n_jobs if n_jobs is None and n_workers(None) == 1 else n_jobs
@@ -175,7 +187,10 @@ def _statistics(
             with suppress(ValueError):
                 response = choose_response(candidate.estimator, scorer.need(cohort.classes))
                 margins.add(response == "decision_function")
-        ranked = pooling == "rank" or (pooling == "auto" and len(margins) > 1)
+        ranked = pooling == "rank"
+        if pooling == "auto" and len(margins) > 1:
+            scorer.check_mixed_outputs()
+            ranked = True
         how = ("rank" if scorer.reads_order else "raw") if ranked else pooling
         statistics[name] = Statistic(scorer, how)
     return statistics
@@ -196,7 +211,9 @@ def _probe_design(
         design = Design.probe(splitter, cohort, labels, record_wise)
         return design, design.folds(cohort, labels[None])
     except Failure as failure:
-        unit = " (split_groups are the units here)" if cohort.split else ""
+        unit = (
+            " The units here are split_groups; try cv=LeaveOneGroupOut()." if cohort.split else ""
+        )
         raise ValueError(f"cv failed at {failure.text}{unit}") from failure.__cause__
 
 
@@ -210,7 +227,7 @@ def _seeded_splitter(cv: Any, seed: int) -> Any:
     if not hasattr(cv, "split"):
         return list(cv)
     cv = copy.deepcopy(cv)
-    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+    if is_unseeded(cv):
         cv.random_state = child_seed(seed, "outer folds")
     return cv
 

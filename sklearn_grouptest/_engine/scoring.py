@@ -13,7 +13,7 @@ import numpy as np
 from .._core.types import Array
 from ..metrics._scorer import ParticipantScorer
 from .design import Design
-from .failure import Failure
+from .failure import Failure, renumbered
 from .outputs import Scored
 
 POOLINGS = ("auto", "raw", "rank", "fold_mean")
@@ -60,6 +60,8 @@ class Statistic:
             return np.zeros(n_labellings, dtype=bool)
         margin = scored.margin.reshape(n_labellings, -1)
         mixed = np.asarray(margin.any(axis=1) & ~margin.all(axis=1))
+        if self.pooling == "auto" and mixed.any():
+            self.scorer.check_mixed_outputs()
         return mixed | (self.pooling == "rank")
 
     def pool(self, scored: Scored, design: Design) -> Scored:
@@ -79,8 +81,10 @@ class Statistic:
     def repeat_scores(self, scored: Scored, design: Design) -> Array:
         """(L, n_repeats) from the scored folds of L labellings."""
         by_fold = self.pooling == "fold_mean"
-        scores = (scored if by_fold else self.pool(scored, design)).score(self.scorer)
         per_repeat = design.n_folds // design.n_repeats
+        sets = scored if by_fold else self.pool(scored, design)
+        with renumbered(np.arange(len(sets.y)) * (1 if by_fold else per_repeat)):
+            scores = located_scores(sets, self.scorer)
         for first in np.flatnonzero(~np.isfinite(scores))[:1]:
             if by_fold:
                 raise Failure(first, describe_undefined(self.scorer))
@@ -88,10 +92,23 @@ class Statistic:
         return scores.reshape(-1, design.n_repeats, per_repeat if by_fold else 1).mean(axis=2)
 
 
+def located_scores(scored: Scored, scorer: ParticipantScorer, who: str = "") -> Array:
+    """(T,) the scores. If a user's function raises, the failure says for which set."""
+    if scorer.native is not None:
+        return scored.score(scorer)
+    scores = np.empty(len(scored.y))
+    for t in range(len(scores)):
+        try:
+            scores[t] = scored.part(sets=slice(t, t + 1)).score(scorer)[0]
+        except Exception as error:
+            raise Failure(t, f"{who}{scorer.name}: {type(error).__name__}: {error}") from error
+    return scores
+
+
 def describe_undefined(scorer: ParticipantScorer) -> str:
     return (
-        f"{scorer.name} is not finite. If the held-out participants lack a class, use fewer "
-        "folds or a stratified splitter."
+        f"{scorer.name} is not finite. If the held-out participants lack a class, as one alone "
+        "does, use stratified folds of several participants."
     )
 
 

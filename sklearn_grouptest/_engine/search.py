@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +22,7 @@ from .._core.types import Array
 from ..metrics import _responses
 from ..metrics._responses import Need
 from ..metrics._scorer import ParticipantScorer
+from .delivery.failures import own_error_score
 from .inner_splits import Groups, inner_splitter
 from .kernel import Unsupported
 from .steps import flatten
@@ -87,9 +86,8 @@ class Search:
             scorer, need = scoring, scoring.need(cohort.classes)
         else:
             scorer, need = _row_scorer(scoring, cohort.classes)
-        number = isinstance(search.error_score, numbers.Real) and not math.isnan(search.error_score)
         cv = inner_splitter(search.cv, groups)
-        error_score = search.error_score if number else None
+        error_score = own_error_score(search.error_score)
         return cls(candidates, cv, scorer, need, scorer is not scoring, error_score)
 
 

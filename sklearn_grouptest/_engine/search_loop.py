@@ -13,7 +13,7 @@ from .failure import Failure, renumbered
 from .fitter import Fitter, Predictions, Route
 from .folds import Folds, RowSets
 from .outputs import Scored, TestRows
-from .scoring import describe_undefined
+from .scoring import describe_undefined, located_scores
 from .search import Search
 from .splitting import split_sets
 from .ties import rescore_as_sklearn
@@ -47,7 +47,7 @@ class SearchLoop:
     def _evaluate(self, folds: Folds, owners: Array) -> Array:
         search, rows = self.search, TestRows(folds, self.fitter.stepwise.cohort.participants)
         native = search.scorer.native
-        if search.scorer.aggregate == "mean":
+        if native is not None and search.scorer.aggregate == "mean":
             averaged = self.fitter.participant_means(self.routes, folds, search.need) or []
             scores = np.array([one.score(search.scorer) for one in averaged])
             if averaged and np.isfinite(scores).all():
@@ -84,7 +84,10 @@ class SearchLoop:
                     text = f"A fit failed and scored error_score={search.error_score}: {error}"
                     warnings.warn(text, FitFailedWarning, stacklevel=1)
         scored = [rows.scored(r.outputs[0], scorer.aggregate, scorer.weighting) for r in results]
-        scores = np.stack([one.score(scorer) for one in scored])
+        names = (f"candidate {one}, " if scorer.native is None else "" for one in search.candidates)
+        scores = np.stack(
+            [located_scores(one, scorer, who) for one, who in zip(scored, names, strict=True)]
+        )
         for c, t in np.argwhere(~np.isfinite(scores) & ~failed)[:1]:
             raise Failure(t, f"candidate {search.candidates[c]}: {describe_undefined(scorer)}")
         scores[failed] = search.error_score

@@ -8,6 +8,7 @@ import numpy as np
 from imblearn.pipeline import Pipeline as SamplerPipeline
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 _PLAIN_VALUES = str | int | float | np.generic | None
 
@@ -41,6 +42,8 @@ def is_customised(step: Any) -> bool:
 def ignores_containers(step: Any) -> bool:
     """Whether a step surely does the same with arrays as with frames and series."""
     if not type(step).__module__.startswith("sklearn.") or is_customised(step):
+        return False
+    if isinstance(step, FunctionTransformer):  # it may hand the frame on
         return False
     # Any other value could be a nested estimator, a function of a frame or a list of columns.
     return all(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -99,7 +100,10 @@ class Stepwise:
             else:
                 X, X_test = self.cohort.take(train, train), self.cohort.take(test, train)
             data = _Data(X, self.cohort.like_y(y, train) if takes_series else y, X_test)
-            yield from _descend(chains, data, read)
+            # As in a whole fit: routing changes how some ensembles draw their rows.
+            with config_context(enable_metadata_routing=False):
+                fits = list(_descend(chains, data, read))
+            yield from fits
 
 
 @dataclass(frozen=True, eq=False)

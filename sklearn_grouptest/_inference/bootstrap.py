@@ -12,7 +12,7 @@ from .._core.seeds import root_seed
 from .._core.types import Array, Seed, Table
 from .._nested_cv import GroupedNestedCV
 from .._stats.pvalues import clopper_pearson
-from ..metrics._foreign import decide
+from ..metrics._foreign import decide, opposite
 from ..metrics._scorer import ParticipantScorer
 from .estimates import MetricEstimates
 from .metric_table import MetricTable, confusion
@@ -175,14 +175,10 @@ def _positive_is_first(held_out: Predictions, pos_label: Any) -> bool:
     return scorer.positive_index(classes) == 0
 
 
-def _opposite(scores: Array, margin: Array) -> Array:
-    return np.where(margin, -scores, 1 - scores)
-
-
 def _flipped(held_out: Predictions) -> Predictions:
     folds = held_out.folds
     assert folds.classes is not None
-    values = _opposite(folds.values, folds.margin[..., None])
+    values = opposite(folds.values, folds.margin[..., None])
     folds = replace(folds, y=1 - folds.y, values=values, classes=folds.classes[::-1])
     labels = None if held_out.labels is None else 1 - held_out.labels
     return replace(held_out, folds=folds, labels=labels)
@@ -210,7 +206,7 @@ def _decide(
         thresholds, rule = np.where(margin, 0.0, 0.5), "the default (probability 0.5, margin 0)"
     elif threshold == "inner" and nested is not None:
         thresholds = inner_thresholds(nested, X, fit_params)
-        thresholds = _opposite(thresholds, margin) if flip else thresholds
+        thresholds = opposite(thresholds, margin) if flip else thresholds
         rule = (
             f"{thresholds.min():.3g} to {thresholds.max():.3g}, chosen in each fold on inner "
             "validation participants"

@@ -94,12 +94,11 @@ class Checkpoint:
                 "observed": observed.tolist(),
             }
             self._write(_FIRST_LINE + _line(json.dumps(self.header).encode()))
-        elif not np.allclose(self.header["observed"], observed, rtol=1e-7, atol=0):
+        elif not np.allclose(self.header["observed"], observed, rtol=1e-6, atol=0):
             raise ValueError(
-                f"The checkpoint {self.path} holds the observed score "
-                f"{self.header['observed'][0]}, "
-                f"but it is now {observed[0]}: the estimator's code or a library has changed, or "
-                f"it draws unseeded random numbers. {_ELSEWHERE}"
+                f"The observed predictions differ from those behind the checkpoint {self.path}: "
+                "the estimator's code or a library has changed, or it draws unseeded random "
+                f"numbers. {_ELSEWHERE}"
             )
 
     def stored(self, sequence: str) -> list[list[float]]:

@@ -25,7 +25,6 @@ from .._stats.pvalues import clopper_pearson, exceeds, monte_carlo_pvalue
 from ..metrics._scorer import ParticipantScorer
 from .null_model import NullModel
 from .null_run import Labellings, Statistics, run_null
-from .permutation import _warn_if_coarse
 from .record_shuffles import shuffled_medians
 
 _MAX_DEFAULT_SHUFFLES = 199
@@ -166,7 +165,7 @@ class IdentityConfoundingTest(AnalysisEstimator):
         labellings = Labellings(
             NullModel(exchange, people.ids, owners, "", np.empty(0)), seed, self.n_permutations
         )
-        _warn_if_coarse(labellings)
+        labellings.warn_if_coarse()
         records = as_records(cohort, order)
         with one_thread(), warnings_counted():
             analysis = plan(

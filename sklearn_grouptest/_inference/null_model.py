@@ -7,15 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
+from sklearn.model_selection import LeavePGroupsOut, StratifiedGroupKFold
 
 from .._core.checks import check_aligned, check_choice, encode, examples
 from .._core.cohort import Cohort, nesting
 from .._core.index import Index
+from .._core.seeds import stream
 from .._core.types import Array
 from .._engine.analysis import Analysis
 from .._engine.design import presence
+from .._engine.failure import Failure
+from .._engine.inner_splits import inner_splitter, is_shuffled
+from .._engine.splitting import all_rows, split_sets
 from .._schemes.permutations import Exchange
+from .._splitters import ParticipantSplitter
 from ..exceptions import DesignWarning
 
 PERMUTE = ("participants", "blocks", "sessions")
@@ -34,7 +39,9 @@ class NullModel:
     stuck: Array
 
 
-def null_model(analysis: Analysis, permute: str, blocks: Any, sessions: Any) -> NullModel:
+def null_model(
+    analysis: Analysis, selection: str, permute: str, blocks: Any, sessions: Any
+) -> NullModel:
     """Refuses a design in which nothing can move, and warns of blocks in which nothing can."""
     check_choice("permute", permute, PERMUTE)
     cohort = analysis.cohort
@@ -51,7 +58,7 @@ def null_model(analysis: Analysis, permute: str, blocks: Any, sessions: Any) -> 
             )
         model, remedy = _within_participants(cohort, sessions), "Use permute='participants'."
     else:
-        model, remedy = _between_participants(analysis, permute, blocks)
+        model, remedy = _between_participants(analysis, selection, permute, blocks)
     if model.exchange.n_labellings == 1:
         raise ValueError(f"No label can move when {model.words}, so there is no test. {remedy}")
     if len(model.stuck):
@@ -65,7 +72,9 @@ def null_model(analysis: Analysis, permute: str, blocks: Any, sessions: Any) -> 
     return model
 
 
-def _between_participants(analysis: Analysis, permute: str, blocks: Any) -> tuple[NullModel, str]:
+def _between_participants(
+    analysis: Analysis, selection: str, permute: str, blocks: Any
+) -> tuple[NullModel, str]:
     cohort = analysis.cohort
     participants = cohort.participants
     if not cohort.one_label_each:
@@ -75,45 +84,65 @@ def _between_participants(analysis: Analysis, permute: str, blocks: Any) -> tupl
             "or move whole sessions within participants with permute='sessions' and sessions=."
         )
     # People of one site or family are not exchangeable with those of another.
-    given = cohort.split if blocks is None else nesting(blocks, "blocks", participants)
-    name = "split_groups" if blocks is None else "blocks"
-    if given is None and permute == "blocks":
-        raise ValueError("permute='blocks' needs fit(..., blocks=), such as each row's family.")
-    homes = Index(np.zeros(1), np.zeros(len(participants), dtype=np.intp))
-    if given is not None:
-        homes = Index(given.ids, given.codes[participants.first_rows])
-    sides = _fixed_sides(analysis)
+    named = {} if blocks is None else {"blocks": nesting(blocks, "blocks", participants)}
+    named |= {"split_groups": cohort.split} if cohort.split else {}
+    levels = [Index(one.ids, one.codes[participants.first_rows]) for one in named.values()]
+    homes = levels[0] if levels else Index(np.zeros(1), np.zeros(len(participants), dtype=np.intp))
+    sides = _fixed_sides(analysis, selection)
     if permute == "blocks":
-        exchange = Exchange.of_items(cohort.labels, homes, sides)
-        words = f"whole {name} of equal size exchange their labels"
+        if not levels:
+            raise ValueError("permute='blocks' needs fit(..., blocks=), such as each row's family.")
+        # Families stay within their sites, but not within split_groups that are the families.
+        sites = [one.codes for one in levels[1:] if len(one) < len(homes)]
+        exchange = Exchange.of_items(cohort.labels, homes, np.column_stack([*sites, sides]))
+        words = f"whole {next(iter(named))} of equal size exchange their labels"
+        words += " within split_groups" if sites else ""
         remedy = "It needs blocks of the same size with different labels."
     else:
-        exchange = Exchange.of_units(cohort.labels, np.column_stack([homes.codes, sides]))
-        words = "labels are exchanged between participants"
-        words += "" if given is None else f" within each of {len(given)} {name}"
+        strata = np.column_stack([*(one.codes for one in levels), sides])
+        exchange = Exchange.of_units(cohort.labels, strata)
+        within = " and ".join(f"each of {len(one)} {name}" for name, one in named.items())
+        words = "labels are exchanged between participants" + (within and f" within {within}")
         remedy = "Use coarser blocks=, or exchange whole blocks with permute='blocks'."
     if sides.any():
         words += ", on the same side of the fixed splits"
-        remedy += " Give cv as a splitter, not as fixed splits, so that labels can cross folds."
+        remedy += " A cv that stratifies or shuffles, such as an integer, lets labels cross folds."
     movable = np.bincount(homes.codes, ~exchange.stuck_units) > 0
     columns = np.arange(len(participants))
     return NullModel(exchange, participants.ids, columns, words, homes.ids[~movable]), remedy
 
 
-def _fixed_sides(analysis: Analysis) -> Array:
-    """(n_participants, ...) where fixed splits put each participant; zeros for a splitter.
+def _fixed_sides(analysis: Analysis, selection: str) -> Array:
+    """(n_participants, ...) where fixed splits put each participant; zeros for other splits.
 
-    Fixed splits cannot be rebuilt, and were perhaps stratified on the true labels. Exchanging
-    labels only among those whom they treat alike is valid either way.
+    A list of splits may have been stratified on the true labels. So is an unshuffled GroupKFold,
+    by accident, when ids run through one class and then the other. Permutations would then get
+    worse folds than the observed labels, unless labels move only among those treated alike.
     """
-    cohort, cv = analysis.cohort, analysis.design.cv
-    if isinstance(cv, list | PredefinedSplit):
-        folds = analysis.design.folds(cohort, cohort.labels[None])
-        train, test = (presence(side, cohort.participants) for side in (folds.train, folds.test))
-        leaves_one_out = (test.sum(axis=1) == 1).all() and test.any(axis=0).all()
-        if not leaves_one_out:
-            return (train + 2 * test).T
-    return np.zeros((len(cohort.participants), 1), dtype=np.intp)
+    cohort, cv, inner = analysis.cohort, analysis.design.cv, None
+    if selection == "best_score":
+        inner = analysis.fitter.stepwise.groups
+        cv = inner_splitter(getattr(analysis.estimator, "cv", None), inner)
+    free = np.zeros((len(cohort.participants), 1), dtype=np.intp)
+    if is_shuffled(cv) or isinstance(
+        cv, ParticipantSplitter | StratifiedGroupKFold | LeavePGroupsOut
+    ):
+        return free
+    # These labellings do not depend on who has which label.
+    ordered = np.sort(cohort.labels)
+    trials = np.vstack([ordered, *(stream(0, "trials", t).permutation(ordered) for t in range(3))])
+    try:
+        folds, owners = split_sets(cv, cohort, trials, all_rows(cohort, len(trials)), inner)
+    except Failure:  # the run itself reports this, with its place
+        return free
+    sides = presence(folds.train, cohort.participants) + 2 * presence(
+        folds.test, cohort.participants
+    )
+    first, *others = (sides[owners == trial] for trial in range(len(trials)))
+    held = presence(folds.test, cohort.split or cohort.participants)
+    leaves_one_out = (held.sum(axis=1) == 1).all() and held.any(axis=0).all()
+    follows_labels = not all(np.array_equal(first, other) for other in others)
+    return free if leaves_one_out or follows_labels else first.T
 
 
 def _within_participants(cohort: Cohort, sessions: Any) -> NullModel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +13,11 @@ from .._core.types import Array
 from .._core.workers import run_tasks
 from .._engine.analysis import Analysis, Batch
 from .._stats.pvalues import exceeds
+from ..exceptions import DesignWarning
 from .checkpoint import Checkpoint
 from .null_model import NullModel
 
+USUAL_LEVEL = 0.05
 _DRAWS_AT_ONCE = 128
 _FIRST_BATCH = 16
 
@@ -47,6 +50,20 @@ class Labellings:
 
     def __len__(self) -> int:
         return self.model.exchange.n_labellings - 1 if self.exact else int(self.n_permutations)
+
+    def warn_if_coarse(self) -> None:
+        count = len(self) + 1
+        text = f"its smallest p is {1 / count:.3g}. Use n_permutations=19 or more."
+        if self.exact:
+            text = f"the design has only {count} labellings, so p is at least {1 / count:.3g}"
+            if self.model.exchange.has_mirror:
+                text += f", and {2 / count:.3g} where swapping the two labels gives the same score"
+                count //= 2
+            text += ". It needs more participants."
+        if 1 / count > USUAL_LEVEL:
+            warnings.warn(
+                f"This test cannot reach {USUAL_LEVEL}: {text}", DesignWarning, stacklevel=3
+            )
 
     @cached_property
     def _enumerated(self) -> Array:

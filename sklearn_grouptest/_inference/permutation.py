@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -19,16 +18,14 @@ from .._core.summary import Summary, format_interval, format_value
 from .._core.types import Array, Seed, Table
 from .._core.workers import one_thread, warnings_counted
 from .._engine.analysis import Analysis, Batch
-from .._engine.delivery import check_fit_params
+from .._engine.delivery import check_fit_params, is_search
+from .._engine.description import describe_best_score
 from .._nested_cv import ANALYSIS_PARAMETERS, GroupedNestedCV
 from .._stats.pvalues import clopper_pearson, exceeds, max_statistic_pvalues, monte_carlo_pvalue
-from ..exceptions import DesignWarning
 from .checkpoint import Checkpoint, open_checkpoint
 from .frozen import FrozenNull, freeze
 from .null_model import NullModel, null_model
-from .null_run import Labellings, Statistics, run_null
-
-_USUAL_LEVEL = 0.05
+from .null_run import USUAL_LEVEL, Labellings, Statistics, run_null
 
 
 class SelectionAwarePermutationTest(AnalysisEstimator):
@@ -162,7 +159,8 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         X, y, groups, split_groups, **fit_params
             As in :meth:`GroupedNestedCV.fit`. Fixed weights that encode the class are refused.
         blocks : array-like of shape (n_rows,), default=None
-            The site, stratum, matched pair or family of each row. By default ``split_groups``.
+            The site, stratum, matched pair or family of each row. Labels stay within
+            ``split_groups`` too.
         sessions : array-like of shape (n_rows,), default=None
             The session of each row, for ``permute="sessions"``. Names may repeat across
             participants.
@@ -181,9 +179,9 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
             nested = GroupedNestedCV(**options, refit=False, random_state=seed)
             analysis = nested._prepare(X, y, groups, split_groups, fit_params)
             check_fit_params(fit_params, analysis.cohort.row_labels, analysis.cohort.participants)
-            model = null_model(analysis, self.permute, blocks, sessions)
+            model = null_model(analysis, self.selection, self.permute, blocks, sessions)
             labellings = Labellings(model, seed, self.n_permutations)
-            _warn_if_coarse(labellings)
+            labellings.warn_if_coarse()
             with one_thread(), warnings_counted():
                 self._run(nested, analysis, labellings, file)
         return self
@@ -207,8 +205,7 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
             raise ValueError(
                 "stop_after and selection='best_score' follow one metric. Give only one."
             )
-        is_search = all(hasattr(self.estimator, name) for name in ("estimator", "scoring", "refit"))
-        if (self.selection == "best_score" or self._freezes) and not is_search:
+        if (self.selection == "best_score" or self._freezes) and not is_search(self.estimator):
             raise ValueError(
                 "selection='best_score' and compare_frozen need a search, such as GridSearchCV, as "
                 "the estimator. Put the pipeline inside the search."
@@ -237,7 +234,9 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
             analyses.append(freeze(analysis, winner, self.selection, self.engine))
             observed = np.append(observed, Statistics(analyses[1:], self.selection)(truth))
         if file:
-            file.begin(labellings.seed, fingerprints, observed)
+            # Scores often tie, so the size of the predictions is kept as well.
+            size = np.sqrt(np.nanmean(nested.row_predictions_**2))
+            file.begin(labellings.seed, fingerprints, np.append(observed, size))
         stop_after = None if labellings.exact else self.stop_after
         null = run_null(
             Statistics(analyses, self.selection), labellings, observed, stop_after, file
@@ -292,10 +291,12 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         check_is_fitted(self)
         nested = self.nested_cv_.summary()
         facts = {"Null": f"No association: {self._null_words}", **self.nested_cv_._facts}
-        facts["Score"] = format_value(self.score_)
         if "best_score" in self.scores_:
-            facts["Score"] += " (the search's best_score_, an optimistic estimate)"
-            facts["Nested score"] = format_value(self.nested_cv_.score_)
+            metric, folds = facts.pop("Metric"), facts.pop("Outer folds")
+            facts["Nested score"] = f"{format_value(self.nested_cv_.score_)} ({metric})"
+            facts["Its outer folds"] = folds
+            facts["Tested statistic"] = describe_best_score(self.nested_cv_._estimator)
+        facts["Score"] = format_value(self.score_)
         null = self.null_scores_
         facts["Null scores"] = (
             f"mean {null.mean():.4g}, 95th percentile {np.quantile(null, 0.95):.4g}"
@@ -321,7 +322,7 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
                 "adjusted_pvalue": list(self.adjusted_pvalues_.values()),
             }
         note = "A small p-value shows an association under this design, not its cause."
-        if self.pvalue_ > _USUAL_LEVEL:
+        if self.pvalue_ > USUAL_LEVEL:
             note = "A p-value above 0.05 does not show that there is no effect."
         return Summary("Selection-aware permutation test", facts, tables | nested.tables, (note,))
 
@@ -332,16 +333,3 @@ class SelectionAwarePermutationTest(AnalysisEstimator):
         if self.frozen_ is not None:
             null["frozen"] = self.frozen_.null_scores
         return tables | {"null": null}
-
-
-def _warn_if_coarse(labellings: Labellings) -> None:
-    smallest = 1 / (len(labellings) + 1)
-    if smallest > _USUAL_LEVEL:
-        remedy = "Use n_permutations=19 or more."
-        if labellings.exact:
-            remedy = f"The design has only {len(labellings) + 1} labellings; it needs more people."
-        warnings.warn(
-            f"This test cannot reach {_USUAL_LEVEL}: its smallest p is {smallest:.3g}. {remedy}",
-            DesignWarning,
-            stacklevel=3,
-        )

@@ -30,12 +30,12 @@ def inner_thresholds(nested: GroupedNestedCV, X: Any, fit_params: dict[str, Any]
         raise ValueError("threshold='inner' needs one label per participant. Give a number.")
     analysis, outer = _rebuild(nested, X, fit_params)
     cohort, groups = analysis.cohort, analysis.fitter.stepwise.groups
-    is_search = any(nested.fold_params_) and hasattr(analysis.estimator, "cv")
-    splitter = inner_splitter(analysis.estimator.cv if is_search else _INNER_FOLDS, groups)
+    searched = any(nested.fold_params_) and hasattr(analysis.estimator, "cv")
+    splitter = inner_splitter(analysis.estimator.cv if searched else _INNER_FOLDS, groups)
     thresholds = []
     for t, params in enumerate(nested.fold_params_):
         winner = analysis
-        if is_search:
+        if searched:
             winner = freeze(analysis, params, "nested", nested.engine)
         try:
             one = outer[t : t + 1]

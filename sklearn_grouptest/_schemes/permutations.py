@@ -69,6 +69,12 @@ class Exchange:
         """(n_units,) whether a unit lies in a stratum in which nothing can move."""
         return ~np.isin(self.strata.codes, self.strata.varying(self.observed))[self.item]
 
+    @property
+    def has_mirror(self) -> bool:
+        """Whether there are two labels, and swapping them throughout is one of the labellings."""
+        halves = 2 * self.strata.sum(self.observed) == self.strata.sizes
+        return len(self.patterns) == 2 and bool(halves.all())
+
     def draw(self, seed: int, start: int, stop: int) -> Array:
         """(stop - start, n_units) uniform draws. Draw b depends on the seed and on b alone."""
         n = len(self.observed)

@@ -35,11 +35,19 @@ def choose_response(estimator: Any, need: Need) -> Response:
     thresholded = FixedThresholdClassifier | TunedThresholdClassifierCV
     if need == DECISION and isinstance(final_step(estimator), thresholded):
         return "predict"
+    last = final_step(estimator)
+    # One-against-one margins are of pairs of classes, although three classes have three of them.
+    pairwise = getattr(last, "decision_function_shape", "") == "ovo"
+    pairwise = pairwise and len(getattr(last, "classes_", ())) > 2
     for response in need:
-        if hasattr(estimator, response):
+        if hasattr(estimator, response) and not (pairwise and response == "decision_function"):
             return response
+    if pairwise and "decision_function" in need:
+        raise ValueError(
+            "The metric needs one margin per class. Set decision_function_shape='ovr'."
+        )
     raise ValueError(
-        f"{type(final_step(estimator)).__name__} lacks {' or '.join(need)}, for the metric. "
+        f"{type(last).__name__} lacks {' or '.join(need)}, for the metric. "
         "Choose another metric, or wrap a classifier in CalibratedClassifierCV."
     )
 

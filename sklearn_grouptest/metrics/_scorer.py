@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import inspect
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer_names
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._core.checks import as_column, check_aligned, check_choice, encode, encode_groups, examples
+from .._core.checks import (
+    as_column,
+    check_aligned,
+    check_choice,
+    encode,
+    encode_groups,
+    examples,
+    n_required,
+)
 from .._core.index import Index
 from .._core.levels import ids_from_index
 from .._core.types import Array
 from . import _batched, _responses
 from ._aggregation import AGGREGATES, reduce_runs
-from ._foreign import Replay, decide, is_scorer, takes_classes
+from ._foreign import ForeignMetric, Replay, decide, opposite
 from ._registry import METRICS, Metric
 from ._responses import Need, Response
 from ._stopping import stop_search
@@ -54,11 +60,19 @@ class ParticipantScorer:
                 f"The metric {self.metric!r} is not known. Use a function, or a scikit-learn "
                 f"scorer name such as {examples(METRICS, 15)}."
             )
-        if not self.greater_is_better and not self._is_function:
+        foreign = self._foreign
+        if not self.greater_is_better and not foreign.is_function:
             raise ValueError(
                 "greater_is_better=False is for a function. Named losses are already negated."
             )
-        if self._is_function and _n_required(self.metric) > 2:
+        if self.greater_is_better and foreign.library_name.endswith(
+            ("_loss", "_error", "_deviance")
+        ):
+            raise ValueError(
+                f"{self.name} is a loss, but greater scores count as better. Use its scorer name, "
+                "which starts with 'neg_', or participant_scorer(..., greater_is_better=False)."
+            )
+        if foreign.is_function and n_required(self.metric) > 2:
             raise ValueError(
                 f"The metric {self.name} must take (y_true, y_pred). It is given participants' "
                 "aggregated predictions, not an estimator and rows."
@@ -85,33 +99,39 @@ class ParticipantScorer:
         return METRICS.get(self.metric) if isinstance(self.metric, str) else None
 
     @property
-    def _is_function(self) -> bool:
-        return callable(self.metric) and not is_scorer(self.metric)
+    def _foreign(self) -> ForeignMetric:
+        return ForeignMetric(self.metric, self.response_method)
 
     @property
     def _reads_classes(self) -> bool:
-        if self._is_function:
-            unstated = self.response_method is None
-            return takes_classes(self.metric) if unstated else self.response_method == "predict"
-        return self.native is not None and self.native.kind == "class"
+        return (
+            self.native.kind == "class" if self.native else self._foreign.need == _responses.PREDICT
+        )
 
     @property
     def reads_order(self) -> bool:
-        """Whether ranks may take the place of scores."""
-        if self.native is not None:
-            return self.native.kind == "rank"
-        return self._is_function and not self._reads_classes
+        """Whether ranks may take the place of scores, if the user asks for it."""
+        return self.native.kind == "rank" if self.native else not self._reads_classes
+
+    def check_mixed_outputs(self) -> None:
+        """Refuse to guess that a metric reads nothing but the order of the scores."""
+        if self.native is None and self.reads_order and self._foreign.need != _responses.SCORE:
+            raise ValueError(
+                f"Some candidates give probabilities and others margins, and {self.name} may need "
+                "one scale. Set pooling='rank' if it reads only their order, or else give every "
+                "candidate predict_proba."
+            )
 
     def need(self, classes: Array | None) -> Need:
         """The estimator's methods that this score can be computed from."""
         if classes is None:
             return _responses.PREDICT
-        if self.response_method is not None and not (self._is_function and self._reads_classes):
+        if self.response_method is not None and not self._foreign.is_function:
             return (self.response_method,)
         if self._reads_classes:
             return _responses.PREDICT if self.aggregate is None else _responses.DECISION
         if self.native is None:
-            return _responses.DECISION
+            return self._foreign.need
         return _responses.PROBABILITY if self.native.kind == "probability" else _responses.SCORE
 
     def positive_index(self, classes: Array | None) -> int:
@@ -191,22 +211,9 @@ class ParticipantScorer:
             # Probabilities beside margins: centre them on their own decision boundary.
             outputs = outputs - 0.5 * ~margin[:, None]
         replay = Replay(outputs, bool(margin.any()), classes)
-        truth = y if classes is None else classes[y]
-        extra = {} if np.all(weights == 1) else {"sample_weight": weights}
-        if not self._is_function:
-            return float(get_scorer(self.metric)(replay, outputs, truth, **extra))
-        if classes is None or self._reads_classes:
-            predictions = replay.predict(outputs)
-        elif outputs.shape[1] > 1:
-            predictions = outputs
-        else:
-            flipped = -outputs if replay.margin else 1 - outputs
-            predictions = (outputs if self.positive_index(classes) else flipped)[:, 0]
-        if self.pos_label is not None and "pos_label" in inspect.signature(self.metric).parameters:
-            extra["pos_label"] = self.pos_label
-        return float(self.metric(truth, predictions, **extra)) * (
-            1 if self.greater_is_better else -1
-        )
+        positive = None if self.pos_label is None else self.positive_index(classes)
+        score = self._foreign.score(replay, y, weights, positive)
+        return score if self.greater_is_better else -score
 
     def score_outputs(
         self,
@@ -234,7 +241,7 @@ class ParticipantScorer:
             raise ValueError(
                 f"{self.name} is undefined for these {len(participants)} participants, with "
                 f"{len(np.unique(labels))} distinct label(s). Every test set needs every class: "
-                "use StratifiedParticipantKFold, or fewer folds."
+                "use StratifiedParticipantKFold with few enough folds, and not leave-one-out."
             )
         return float(score[0])
 
@@ -264,7 +271,7 @@ class ParticipantScorer:
                 outputs = outputs[:, 1:]
             elif self.positive_index(classes) == 0:
                 is_rank = self.native is not None and self.native.kind == "rank"
-                outputs = -outputs if margin or is_rank else 1 - outputs
+                outputs = opposite(outputs, margin or is_rank)
         if outputs.shape[1] != _responses.n_columns(classes):
             raise ValueError(
                 f"The predictions have {outputs.shape[1]} column(s), but y_true has "
@@ -338,11 +345,6 @@ def _are_labels(predictions: Array, classes: Array) -> bool:
     return predictions.dtype.kind != "f" or bool(np.isin(predictions, classes).all())
 
 
-def _n_required(function: Callable[..., Any]) -> int:
-    parameters = inspect.signature(function).parameters.values()
-    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-
-
 def participant_scorer(
     metric: Any = "roc_auc",
     *,
@@ -374,7 +376,7 @@ def participant_scorer(
         With ``aggregate=None``: pool the rows, or give each participant the same total weight.
     pos_label : label, default=None
         The positive class; by default the greater number. Text labels need it for the metrics
-        that depend on it.
+        that depend on it. With it, a function of your own receives the labels as 0 and 1.
     response_method : {"predict_proba", "decision_function", "predict"}, default=None
         The method whose output is aggregated; "predict" makes the windows vote. A function of
         your own receives the aggregated scores, or with "predict" the predicted classes.

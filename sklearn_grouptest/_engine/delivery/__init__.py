@@ -10,12 +10,14 @@ from .fitting import fit_with_groups
 from .inspection import inspect
 from .needs import needs_groups
 from .settings import seeded, single_threaded
+from .tree import is_search
 
 __all__ = [
     "check_fit_params",
     "fit_params_for",
     "fit_with_groups",
     "inspect",
+    "is_search",
     "needs_groups",
     "seeded",
     "single_threaded",

@@ -22,6 +22,11 @@ class Refusal(BaseException):
     """Groups cannot be delivered. No ``error_score`` excuses that; it ends as a ``ValueError``."""
 
 
+def own_error_score(score: Any) -> float | None:
+    """A search's ``error_score``, if the user has made it a number."""
+    return float(score) if isinstance(score, numbers.Real) and not math.isnan(score) else None
+
+
 @dataclass(frozen=True)
 class Policy:
     """What one node does about a candidate that fails."""
@@ -43,7 +48,7 @@ class Policy:
         return cls(
             type(node).__name__,
             sorted({key for grid in grids(node) for key in grid}),
-            float(score) if isinstance(score, numbers.Real) and not math.isnan(score) else None,
+            own_error_score(score),
             refit if isinstance(refit, str) else None,
             " A halving search subsamples test rows too: raise min_resources." * halves_rows,
         )

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from sklearn.utils import _safe_indexing
 from sklearn.utils.class_weight import compute_sample_weight
 
+from ..._core.checks import n_required
 from ..._core.checks import n_rows as count_rows
 from ..._core.index import Index
 from ..._core.types import Array
@@ -63,10 +64,7 @@ def _evaluate(name: str, rule: Any, y: Any, groups: Any) -> Array:
     index = getattr(groups, "participants", groups)
     ids = index.per_row() if isinstance(index, Index) else index
     parameters = inspect.signature(rule).parameters
-    required = [
-        p for p in parameters.values() if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
-    ]
-    if len(required) > 1:
+    if n_required(rule) > 1:
         weights = rule(y, ids)
     else:
         weights = rule(y, groups=ids) if "groups" in parameters else rule(y)

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._core.seeds import child_seed
+from ..inner_splits import is_unseeded
 from .tree import GRID_NAMES, is_estimator, is_frozen, is_kind
 
 # Other names under which XGBoost, LightGBM and CatBoost take the same setting.
@@ -33,7 +34,7 @@ def seeded(estimator: Any, seed: int) -> Any:
             params = {} if owner is None else owner.get_params(deep=False)
             if all(params.get(alias) is None for alias in _SEED_ALIASES):
                 return child_seed(seed, path)
-        elif _is_unseeded_splitter(value):
+        elif is_unseeded(value):
             value = copy.deepcopy(value)
             value.random_state = child_seed(seed, path)
         elif name == "score_func" and _is_unseeded_function(value):
@@ -54,11 +55,6 @@ def single_threaded(estimator: Any) -> Any:
         return 1
 
     return _Rewriter(rule).estimator(clone(estimator), "estimator")
-
-
-def _is_unseeded_splitter(value: Any) -> bool:
-    shuffles = hasattr(value, "get_n_splits") and getattr(value, "shuffle", True)
-    return bool(shuffles) and getattr(value, "random_state", 0) is None
 
 
 def _is_unseeded_function(value: Any) -> bool:
