@@ -231,7 +231,8 @@ def test_both_engines_count_the_fits_that_do_not_converge(engine):
     test = SelectionAwarePermutationTest(model, cv=3, n_permutations=19, engine=engine)
     with pytest.warns(ConvergenceWarning) as caught:
         test.fit(X, y, groups)
-    assert [str(warning.message)[-10:] for warning in caught] == ["[60 times]"]
+    texts = [str(warning.message) for warning in caught if warning.category is ConvergenceWarning]
+    assert [text[-10:] for text in texts] == ["[60 times]"]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
