@@ -51,7 +51,7 @@ def features(n_participants, as_pandas):
         "IdentityConfoundingTest": partial(
             gt.IdentityConfoundingTest(logistic, **seeded).fit, *data
         ),
-        "bootstrap_metrics": partial(gt.bootstrap_metrics, nested),
+        "bootstrap_metrics": partial(gt.bootstrap_metrics, nested, pos_label=nested.classes_[1]),
         "compare_estimators": partial(gt.compare_estimators, nested, test),
         "partition_stability": partial(
             gt.partition_stability, tuned, X, y, groups=groups, n_partitions=10
@@ -75,7 +75,8 @@ if __name__ == "__main__":
                 calls = features(n, kind == "pandas")
                 columns[f"{n}, {kind}"] = {name: milliseconds(call) for name, call in calls.items()}
     table = pd.DataFrame(columns)
-    print(table.round(1), (table / table.iloc[0]).round(1), sep="\n\n")
+    for view in (table, table / table.iloc[0]):
+        print(view.round(1).to_string(), end="\n\n")
     for modules in ("sklearn.model_selection, imblearn.pipeline", "sklearn_grouptest"):
         command = [sys.executable, "-c", f"import {modules}"]
         print(f"import {modules}: {milliseconds(partial(subprocess.check_call, command)):.0f}")

@@ -43,9 +43,9 @@ def fresh(*arguments):
 def workers():
     forest, cohort = RandomForestClassifier(random_state=0), {"n_participants": 55}
     fresh(forest, cohort, 1)
-    one, two = (fresh(forest, cohort, 299, n_jobs) for n_jobs in (None, 2))
+    one, two = (fresh(forest, cohort, 999, n_jobs) for n_jobs in (None, 2))
     assert one[2] == two[2]
-    print(f"forest, B = 299: {one[0]:.1f} s with one worker, {one[0] / two[0]:.2f}x with two")
+    print(f"forest, B = 999: {one[0]:.1f} s with one worker, {one[0] / two[0]:.2f}x with two")
 
 
 def large():
