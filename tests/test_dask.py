@@ -88,6 +88,18 @@ def test_kernels_give_identical_results_on_a_cluster(client):
     with joblib.parallel_config(backend="dask"):
         found = null_scores(search, X, 99)
     assert found == null_scores(search, X, 99)
+    left = client.run(
+        lambda dask_worker: [name for name in dask_worker.plugins if "grouptest" in name]
+    )
+    assert not any(left.values())
+
+
+def test_an_early_stop_gives_the_same_result(client):
+    test = SelectionAwarePermutationTest(LogisticRegression(), cv=2, stop_after=3, random_state=0)
+    with joblib.parallel_config(backend="dask"):
+        found = test.fit(X, y, groups).null_scores_.tolist()
+    assert test.stopped_early_
+    assert found == test.fit(X, y, groups).null_scores_.tolist()
 
 
 def test_the_data_goes_to_each_worker_once_however_many_permutations(client, tmp_path):

@@ -228,7 +228,9 @@ def test_batched_stratified_group_folds_equal_scikit_learns(shuffle, seed):
 @engines
 def test_both_engines_count_the_fits_that_do_not_converge(engine):
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=3))
-    test = SelectionAwarePermutationTest(model, cv=3, n_permutations=19, engine=engine)
+    test = SelectionAwarePermutationTest(
+        model, cv=3, n_permutations=19, engine=engine, random_state=0
+    )
     with pytest.warns(ConvergenceWarning) as caught:
         test.fit(X, y, groups)
     texts = [str(warning.message) for warning in caught if warning.category is ConvergenceWarning]

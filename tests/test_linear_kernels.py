@@ -190,6 +190,7 @@ def test_logistic_with_margins_that_overflow(n_classes):
     check([[SCALER, Logistic()]], X, folds[:1])
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_long_logistic_fits_are_exact_or_carry_their_error(real_table):
     table = real_table("depresjon_windows.csv")
     X, codes = table.filter(regex="^(pop|rel)_").to_numpy(), pd.factorize(table.participant)[0]
@@ -205,6 +206,7 @@ def test_long_logistic_fits_are_exact_or_carry_their_error(real_table):
     assert np.mean(covered) > 0.85
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_fit_that_max_iter_ends_is_never_exact():
     X, codes = cohort()
     folds, steps = make_folds(codes), [SCALER, Logistic(max_iter=2)]

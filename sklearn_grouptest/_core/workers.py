@@ -5,9 +5,9 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import lru_cache, partial
 from traceback import walk_stack
 from typing import Any, TypeVar
 
@@ -80,9 +80,9 @@ def run_tasks(
         if n_workers(n_jobs) == 1:
             outcomes = (_run_task(function, shared, task) for task in tasks)
         else:
-            sent = _send_once(shared)
+            fetch = stack.enter_context(_for_workers(shared))
             parallel = Parallel(n_jobs=n_jobs, return_as="generator")
-            outcomes = parallel(delayed(_run_in_worker)(function, sent, task) for task in tasks)
+            outcomes = parallel(delayed(_run_in_worker)(function, fetch, task) for task in tasks)
             stack.callback(_cancel, outcomes)
 
         def values() -> Iterator[Value]:
@@ -147,24 +147,20 @@ def _run_task(function: Callable[..., Value], shared: Any, task: Any) -> tuple[V
 
 
 def _run_in_worker(
-    function: Callable[..., Value], shared: Any, task: Any
+    function: Callable[..., Value], fetch: Callable[[], Any], task: Any
 ) -> tuple[Value, int, _Tally]:
     with one_thread(), parallel_config(backend="sequential"):
-        return _run_task(function, shared, task)
+        return _run_task(function, fetch(), task)
 
 
-def _send_once(shared: Any) -> Any:
-    """On a Dask cluster, make the data a task's result.
-
-    Each worker then fetches it once, and the scheduler can make it again when a worker dies,
-    which it cannot do for data that joblib scatters.
-    """
+def _for_workers(shared: Any) -> AbstractContextManager[Callable[[], Any]]:
+    """A function that gives a worker the shared data. joblib maps large arrays for local ones."""
     backend = get_active_backend()[0]
     if type(backend).__name__ != "DaskDistributedBackend":
-        return shared
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return backend.client.submit(_identity, shared, pure=False)
+        return nullcontext(partial(_identity, shared))
+    from .cluster import kept_on_workers
+
+    return kept_on_workers(backend.client, shared)
 
 
 def _identity(value: Any) -> Any:

@@ -1,29 +1,19 @@
-"""The speed of bootstrap_metrics, and how often compare_estimators parts two equal analyses.
+"""How often compare_estimators parts two equal analyses.
 
-python benchmarks/estimates.py speed
-python benchmarks/estimates.py comparison [--cohorts 1000]
+python benchmarks/comparison.py [--cohorts 1000]
 """
 
 import argparse
-import timeit
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import RidgeClassifier
 
 from sklearn_grouptest import (
     GroupedNestedCV,
     RepeatedStratifiedParticipantKFold,
-    bootstrap_metrics,
     compare_estimators,
 )
 from sklearn_grouptest.datasets import make_cohort
-
-
-def speed():
-    nested = GroupedNestedCV(LogisticRegression(), random_state=0)
-    nested.fit(*make_cohort(55, random_state=0))
-    seconds = np.median(timeit.repeat(lambda: bootstrap_metrics(nested), number=1, repeat=7))
-    print(f"10,000 resamples of 55 participants, every metric: {seconds:.3f} s")
 
 
 def comparison(n_cohorts):
@@ -50,10 +40,5 @@ def comparison(n_cohorts):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["speed", "comparison"])
     parser.add_argument("--cohorts", type=int, default=1000)
-    arguments = parser.parse_args()
-    if arguments.part == "speed":
-        speed()
-    else:
-        comparison(arguments.cohorts)
+    comparison(parser.parse_args().cohorts)
