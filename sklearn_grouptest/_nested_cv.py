@@ -240,9 +240,8 @@ class GroupedNestedCV(AnalysisEstimator):
         by_participant = rows.scored(held_out.outputs[0], self._scorer.aggregate or "mean")
         #: One set per repeat, unranked, with a slot for everyone.
         self._pooled_rows = rows.scored(held_out.outputs[0], None).pooled(n_repeats)
-        self._pooled_participants = by_participant.pooled(n_repeats)
         self.row_predictions_ = self._public(self._pooled_rows)
-        self.participant_predictions_ = self._public(self._pooled_participants)
+        self.participant_predictions_ = self._public(by_participant.pooled(n_repeats))
         fold, participant = np.nonzero(by_participant.weights)
         numbers = np.full((n_repeats, len(cohort.participants)), -1)
         numbers[fold // (len(held_out.folds) // n_repeats), participant] = fold
@@ -264,15 +263,15 @@ class GroupedNestedCV(AnalysisEstimator):
         self.pooling_ = "fold_mean" if statistic.pooling == "fold_mean" else "raw"
         if statistic.is_ranked(scored, 1)[0]:
             self.pooling_ = "rank"
-        #: The first metric's folds, and its repeats as they were scored.
+        #: The first metric's folds.
         self._scored_folds = scored
-        self._scored_repeats = statistic.pool(scored, analysis.design)
         self.split_group_scores_: Table | None = None
         split, participants = analysis.cohort.split, analysis.cohort.participants
         if split is not None:
             homes = split.codes[participants.first_rows]
             slots = split.codes if self._scorer.aggregate is None else homes
-            parts = [self._scored_repeats.part(slots=slots == s) for s in range(len(split))]
+            repeats = statistic.pool(scored, analysis.design)
+            parts = [repeats.part(slots=slots == s) for s in range(len(split))]
             self.split_group_scores_ = {
                 "split_group": split.ids,
                 "n_participants": np.bincount(homes),

@@ -75,6 +75,19 @@ def check_aligned(**columns: Any) -> None:
             )
 
 
+def check_one_label_each(
+    participants: Index,
+    labels: Array,
+    remedy: str = "Give each one label; if it is meant to vary, score rows with aggregate=None.",
+) -> None:
+    varying = participants.varying(labels)
+    if len(varying):
+        raise ValueError(
+            f"The label varies within the participants {examples(participants.ids[varying])}. "
+            + remedy
+        )
+
+
 def as_column(values: Any, name: str) -> Array:
     """Convert a list, array, series or one-column frame to a one-dimensional array."""
     if isinstance(values, list | tuple):
@@ -117,6 +130,13 @@ def encode_groups(groups: Any) -> Index:
             "fit(X, y, groups=participant)."
         )
     return encode(groups, "groups")
+
+
+def is_continuous(values: Array, max_classes: int) -> bool:
+    """Whether distinct labels look like a quantity: numbers that are many, or not whole."""
+    if values.dtype.kind not in "iuf" or len(values) <= 2:
+        return False
+    return len(values) > max_classes or bool(np.any(values % 1))
 
 
 def _is_missing(value: Any) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -87,10 +87,6 @@ class Cohort:
     @property
     def row_labels(self) -> Array:
         return self.labels[self.units.codes]
-
-    def by_row(self) -> Cohort:
-        """The same cohort, for labellings that give each row its own label."""
-        return replace(self, units=Index.of_rows(self.n_rows), labels=self.row_labels)
 
     def spelled(self, labels: Array) -> Array:
         """Class indexes as the user's labels."""

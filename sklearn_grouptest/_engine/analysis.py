@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from .._core.cohort import Cohort
 from .._core.types import Array
-from .._core.workers import n_workers, run_tasks
+from .._core.workers import run_tasks
 from ..exceptions import AnalysisError
 from ..metrics._responses import Need, n_columns
 from .design import Design
@@ -124,7 +123,7 @@ class Analysis:
                 _Part(folds[t : t + size], everything[t : t + size]) for t in everything[::size]
             ]
             outputs, chosen, winners = [Outputs.empty(folds) for _ in self.needs], [], []
-            n_jobs = self.n_jobs if len(tasks) > 1 and n_workers(self.n_jobs) > 1 else 1
+            n_jobs = self.n_jobs if len(tasks) > 1 else 1
             with run_tasks(
                 _predict_part, self, tasks, n_jobs=n_jobs, total=len(folds), description="Folds"
             ) as parts:
@@ -163,10 +162,6 @@ class Analysis:
         """The estimator, fitted on all the rows by its own ``fit``."""
         y = self.cohort.spelled(labels[self.cohort.units.codes])
         return self.fitter.stepwise.fit_whole(self.estimator, np.arange(self.cohort.n_rows), y)
-
-    def with_params(self, params: dict[str, Any]) -> Any:
-        """The search's estimator, set to one candidate."""
-        return clone(self.estimator.estimator).set_params(**clone(params, safe=False))
 
     def _folds(self, batch: Batch) -> Folds:
         with self._located(batch, outer=False):

@@ -23,13 +23,11 @@ class Design:
     n_folds: int
     #: Consecutive folds with disjoint test sets are pooled; such repeats are then averaged.
     n_repeats: int
-    #: Whether a participant may be on both sides, which only a diagnostic wants.
-    record_wise: bool
 
     @classmethod
-    def probe(cls, cv: Any, cohort: Cohort, labels: Array, record_wise: bool) -> Design:
+    def probe(cls, cv: Any, cohort: Cohort, labels: Array) -> Design:
         folds, _ = split_sets(cv, cohort, labels[None], all_rows(cohort, 1))
-        return cls(cv, len(folds), _count_repeats(cv, folds.test.members), record_wise)
+        return cls(cv, len(folds), _count_repeats(cv, folds.test.members))
 
     def folds(self, cohort: Cohort, labellings: Array) -> Folds:
         """The outer folds of each labelling in turn, rebuilt from that labelling."""
@@ -41,10 +39,9 @@ class Design:
                 "The number or the overlap of cv's test sets changes with the labels. Use a "
                 "splitter whose structure is fixed, such as StratifiedParticipantKFold."
             )
-        if not self.record_wise:
-            self._refuse_shared(folds, cohort.participants, "participants")
-            if cohort.split is not None:
-                self._refuse_shared(folds, cohort.split, "split_groups")
+        self._refuse_shared(folds, cohort.participants, "participants")
+        if cohort.split is not None:
+            self._refuse_shared(folds, cohort.split, "split_groups")
         return folds
 
     def _refuse_shared(self, folds: Folds, index: Index, name: str) -> None:

@@ -94,7 +94,6 @@ class Scored:
 class TestRows:
     """The layout of some folds' test rows, worked out once for all candidates."""
 
-    __test__ = False
     folds: Folds
     participants: Index
 

@@ -12,14 +12,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._core.checks import check_aligned, check_choice, check_count
+from .._core.checks import check_aligned, check_choice, check_count, check_one_label_each
 from .._core.cohort import Cohort
 from .._core.seeds import child_seed
 from .._core.types import Array
 from .._core.workers import n_workers, one_thread
 from .._splitters import ParticipantSplitter
 from ..metrics._responses import choose_response
-from ..metrics._scorer import ParticipantScorer, check_one_label_each
+from ..metrics._scorer import ParticipantScorer
 from . import delivery
 from .analysis import Analysis
 from .design import Design
@@ -30,7 +30,7 @@ from .folds import Folds
 from .inner_splits import Groups, as_splitter, inner_splitter, is_fold_count, is_unseeded
 from .kernel import Unsupported
 from .scoring import POOLINGS, Statistic, as_scorers
-from .search import Candidate, Search, list_candidates
+from .search import PLAIN_SEARCHES, Candidate, Search, list_candidates
 from .stepwise import Stepwise
 
 
@@ -83,7 +83,6 @@ def plan(
     engine: str = "auto",
     n_jobs: int | None = None,
     fit_params: dict[str, Any] | None = None,
-    record_wise: bool = False,
 ) -> Analysis:
     """Fix the seeds, check the design, and choose a path for each candidate."""
     check_choice("pooling", pooling, POOLINGS)
@@ -98,8 +97,7 @@ def plan(
             "Pass the splitter itself."
         )
     estimator = delivery.seeded(estimator, seed)
-    candidates = list_candidates(estimator)
-    if candidates is not None:
+    if type(estimator) in PLAIN_SEARCHES:
         if estimator.refit is False:
             if isinstance(estimator.scoring, dict | list | tuple | set):
                 raise ValueError(
@@ -110,7 +108,7 @@ def plan(
         n_jobs = estimator.n_jobs if n_jobs is None and n_workers(None) == 1 else n_jobs
     if n_jobs is not None or n_workers(None) > 1:
         estimator = delivery.single_threaded(estimator)
-        candidates = list_candidates(estimator)
+    candidates = list_candidates(estimator)
     delivery.inspect(estimator, cohort.n_rows)
     groups = Groups(cohort.participants, cohort.split, seed)
     inner_scorer = getattr(estimator, "scoring", None)
@@ -122,7 +120,7 @@ def plan(
 
     # Sorted before it is shuffled, so that it does not depend on who has which label.
     neutral = np.random.default_rng(0).permutation(np.sort(cohort.labels))
-    design, probe = _probe_design(cv, cohort, neutral, seed, record_wise)
+    design, probe = _probe_design(cv, cohort, neutral, seed)
     if candidates is not None and isinstance(design.cv, ParticipantSplitter):
         _check_inner_folds(estimator, cohort, probe, groups)
     whole = [Candidate(estimator, {})]
@@ -196,9 +194,7 @@ def _statistics(
     return statistics
 
 
-def _probe_design(
-    cv: Any, cohort: Cohort, labels: Array, seed: int, record_wise: bool
-) -> tuple[Design, Folds]:
+def _probe_design(cv: Any, cohort: Cohort, labels: Array, seed: int) -> tuple[Design, Folds]:
     if is_fold_count(cv):
         check_count("cv", 5 if cv is None else cv, 2)
     splitter = _seeded_splitter(cv, seed)
@@ -208,7 +204,7 @@ def _probe_design(
         if isinstance(splitter, ParticipantSplitter) and cohort.split is None:
             splitter.report_small_classes(cohort.classes, labels)
     try:
-        design = Design.probe(splitter, cohort, labels, record_wise)
+        design = Design.probe(splitter, cohort, labels)
         return design, design.folds(cohort, labels[None])
     except Failure as failure:
         unit = (

@@ -27,6 +27,8 @@ from .inner_splits import Groups, inner_splitter
 from .kernel import Unsupported
 from .steps import flatten
 
+PLAIN_SEARCHES = (GridSearchCV, RandomizedSearchCV)
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -42,17 +44,19 @@ class Candidate:
 
 def list_candidates(search: Any) -> list[Candidate] | None:
     """The candidates of a plain grid or seeded random search; None for anything else."""
+    if type(search) not in PLAIN_SEARCHES:
+        return None
     if type(search) is GridSearchCV:
         grid = ParameterGrid(search.param_grid)
-    elif type(search) is RandomizedSearchCV:
+    else:
         seed = copy.deepcopy(search.random_state)
         grid = ParameterSampler(search.param_distributions, search.n_iter, random_state=seed)
-    else:
-        return None
-    return [
-        Candidate(clone(search.estimator).set_params(**clone(params, safe=False)), params)
-        for params in grid
-    ]
+    return [Candidate(with_params(search, params), params) for params in grid]
+
+
+def with_params(search: Any, params: dict[str, Any]) -> Any:
+    """The search's estimator, set to one candidate."""
+    return clone(search.estimator).set_params(**clone(params, safe=False))
 
 
 @dataclass(frozen=True, eq=False)

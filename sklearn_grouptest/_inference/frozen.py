@@ -14,6 +14,7 @@ from .._core.summary import Result, Summary, format_interval, format_value
 from .._core.types import Array
 from .._engine.analysis import Analysis
 from .._engine.prepare import plan
+from .._engine.search import with_params
 from .._stats.pvalues import monte_carlo_pvalue
 
 
@@ -85,7 +86,7 @@ class FrozenNull(Result):
 
 def freeze(analysis: Analysis, params: dict[str, Any], selection: str, engine: str) -> Analysis:
     """The same analysis, on the same folds, with one candidate left."""
-    search, winner = analysis.estimator, analysis.with_params(params)
+    search, winner = analysis.estimator, with_params(analysis.estimator, params)
     if selection == "best_score":
         refit = search.refit if isinstance(search.refit, str) else True
         winner = GridSearchCV(winner, {}, cv=search.cv, scoring=search.scoring, refit=refit)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.checks import check_aligned, check_count, check_fraction, examples
+from .._core.checks import check_aligned, check_count, check_fraction, check_one_label_each
 from .._core.cohort import Cohort, nesting
 from .._core.estimator import AnalysisEstimator
 from .._core.seeds import child_seed, root_seed, stream
@@ -256,12 +256,7 @@ class IdentityConfoundingTest(AnalysisEstimator):
 
 def _exchange(cohort: Cohort, homes: Array) -> Exchange:
     people = cohort.participants
-    if not cohort.one_label_each:
-        varying = people.ids[people.varying(cohort.row_labels)]
-        raise ValueError(
-            f"The label varies within the participants {examples(varying)}. This test permutes "
-            "one label per participant."
-        )
+    check_one_label_each(people, cohort.row_labels, "This test permutes one label per participant.")
     if people.sizes.max() == 1:
         raise ValueError(
             "Every participant has a single record, so none can be on both sides of a split. "

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import LeavePGroupsOut, StratifiedGroupKFold
 
-from .._core.checks import check_aligned, check_choice, encode, examples
+from .._core.checks import check_aligned, check_choice, check_one_label_each, encode, examples
 from .._core.cohort import Cohort, nesting
 from .._core.index import Index
 from .._core.seeds import stream
@@ -77,12 +77,12 @@ def _between_participants(
 ) -> tuple[NullModel, str]:
     cohort = analysis.cohort
     participants = cohort.participants
-    if not cohort.one_label_each:
-        varying = participants.ids[participants.varying(cohort.row_labels)]
-        raise ValueError(
-            f"The label varies within the participants {examples(varying)}. Give each one label, "
-            "or move whole sessions within participants with permute='sessions' and sessions=."
-        )
+    check_one_label_each(
+        participants,
+        cohort.row_labels,
+        "Give each one label, or move whole sessions within participants with permute='sessions' "
+        "and sessions=.",
+    )
     # People of one site or family are not exchangeable with those of another.
     named = {} if blocks is None else {"blocks": nesting(blocks, "blocks", participants)}
     named |= {"split_groups": cohort.split} if cohort.split else {}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_aligned, encode, encode_groups, examples
+from .._core.checks import check_aligned, check_one_label_each, encode, encode_groups, examples
 from .._core.index import Index
 from .._core.types import Array
 from .._core.workers import run_tasks
@@ -18,7 +18,7 @@ from .._nested_cv import GroupedNestedCV
 from .._schemes.resamples import bootstrap_counts
 from ..metrics._aggregation import reduce_runs
 from ..metrics._responses import class_indexes, n_columns, votes
-from ..metrics._scorer import ParticipantScorer, check_one_label_each, finite_columns
+from ..metrics._scorer import ParticipantScorer, finite_columns
 
 # Batches of about this many weights stay in the cache.
 _BATCH_WEIGHTS = 2**16

@@ -9,6 +9,7 @@ from .._core.seeds import stream
 from .._core.types import Array
 from .._core.workers import run_tasks
 from .._engine.analysis import Analysis, Batch
+from .._schemes.permutations import row_codes
 from .._schemes.records import shuffle_within
 from ..exceptions import DesignWarning
 
@@ -21,7 +22,7 @@ def shuffled_medians(
     ``labellings`` is (m, n_participants) and ``owners`` (n_rows,). Records trade owners with those
     that have the same row in ``alike``. Without shuffles the result is a single NaN.
     """
-    strata = np.unique(alike, axis=0, return_inverse=True)[1].ravel()
+    strata = row_codes(alike)
     if n_shuffles and len(np.unique(strata * len(owners) + owners)) == strata.max() + 1:
         warnings.warn(
             "No two participants share a label (and block), so no record can change hands and "

@@ -44,9 +44,9 @@ class Exchange:
         table = np.zeros((len(items), items.sizes.max()), dtype=labels.dtype)
         table[items.codes, place] = labels
         homes = np.full(table.shape, -1)
-        homes[items.codes, place] = _row_codes(strata)
+        homes[items.codes, place] = row_codes(strata)
         patterns, observed = np.unique(table, axis=0, return_inverse=True)
-        codes = _row_codes(homes)
+        codes = row_codes(homes)
         return cls(patterns, observed.ravel(), Index(np.unique(codes), codes), items.codes, place)
 
     @cached_property
@@ -97,7 +97,8 @@ class Exchange:
         return self.patterns[assigned[:, self.item], self.place]
 
 
-def _row_codes(table: Array) -> Array:
+def row_codes(table: Array) -> Array:
+    """(n,) equal numbers for the equal rows of ``table`` (n, ...)."""
     return np.unique(table.reshape(len(table), -1), axis=0, return_inverse=True)[1].ravel()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from .._core.checks import check_aligned, encode, encode_groups
+from .._core.checks import check_aligned, encode, encode_groups, is_continuous
 from .._core.index import Index
 from .._core.levels import ids_from_index
 from .._core.seeds import root_seed, stream
@@ -93,7 +93,7 @@ class ParticipantSplitter(BaseCrossValidator):
             labels = target.codes[participants.first_rows]
             train, test = self.split_many(labels[None], everyone)
             self.report_small_classes(target.ids, labels)
-        elif _is_continuous(target.ids, _MAX_BALANCED_VALUES):
+        elif is_continuous(target.ids, _MAX_BALANCED_VALUES):
             # Sums of ranks are exact, so the order of the rows cannot matter.
             mean_ranks = participants.sum(target.codes) / participants.sizes
             train, test = self.split_many(mean_ranks[None], everyone)
@@ -122,7 +122,7 @@ class ParticipantSplitter(BaseCrossValidator):
         """Warn if a class cannot be in every test set; ``labels`` index the ``classes``."""
         counts = np.bincount(labels)
         needed = self._smallest_class(len(labels))
-        if counts.min() < needed and not _is_continuous(classes, _MAX_NUMERIC_CLASSES):
+        if counts.min() < needed and not is_continuous(classes, _MAX_NUMERIC_CLASSES):
             warnings.warn(
                 f"Class {classes.tolist()[counts.argmin()]!r} has only {counts.min()} "
                 f"participants, and {self!r} needs {needed} to put it in every test set. "
@@ -130,9 +130,3 @@ class ParticipantSplitter(BaseCrossValidator):
                 DesignWarning,
                 stacklevel=3,
             )
-
-
-def _is_continuous(values: Array, max_classes: int) -> bool:
-    if values.dtype.kind not in "iuf" or len(values) <= 2:
-        return False
-    return len(values) > max_classes or bool(np.any(values % 1))

@@ -15,6 +15,7 @@ from .._core.checks import (
     as_column,
     check_aligned,
     check_choice,
+    check_one_label_each,
     encode,
     encode_groups,
     examples,
@@ -308,15 +309,6 @@ class ParticipantScorer:
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="groups", alias=True)
         return request
-
-
-def check_one_label_each(participants: Index, labels: Array) -> None:
-    varying = participants.varying(labels)
-    if len(varying):
-        raise ValueError(
-            f"The label varies within the participants {examples(participants.ids[varying])}. "
-            "Give each one label; if it is meant to vary, score rows with aggregate=None."
-        )
 
 
 def finite_columns(predictions: Any) -> Array:

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from ..._core.checks import check_aligned, check_choice, check_fraction, encode, encode_groups
+from ..._core.checks import (
+    check_aligned,
+    check_choice,
+    check_fraction,
+    encode,
+    encode_groups,
+    is_continuous,
+)
 from ..._core.index import Index
 from ..._core.seeds import root_seed
 from ..._core.types import Seed
@@ -187,9 +194,7 @@ def _is_categorical(labels: Index, task: str, estimator: Any) -> bool:
         return task == "classification"
     if estimator is not None and (is_classifier(estimator) or is_regressor(estimator)):
         return bool(is_classifier(estimator))
-    if not numeric or len(labels) == 2:
-        return True
-    return len(labels) <= _MAX_NUMERIC_CLASSES and not np.any(labels.ids % 1)
+    return not is_continuous(labels.ids, _MAX_NUMERIC_CLASSES)
 
 
 def _splits(cv: Any, X: Any, labels: Index, people: Index) -> Iterable[tuple[Any, Any]]:
